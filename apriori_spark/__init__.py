@@ -1,0 +1,42 @@
+"""Exact frequent itemsets, association rules and recommendations, on Spark or in process."""
+
+import logging
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from apriori_spark.errors import AprioriError, InputError, LimitError
+
+if TYPE_CHECKING:
+    from apriori_spark.api import load, mine, profile
+    from apriori_spark.inputs import read_baskets
+    from apriori_spark.results import Itemsets, Rules
+
+__all__ = [
+    "AprioriError",
+    "InputError",
+    "Itemsets",
+    "LimitError",
+    "Rules",
+    "load",
+    "mine",
+    "profile",
+    "read_baskets",
+]
+
+logging.getLogger(__name__).addHandler(logging.NullHandler())
+
+# Imported on first use, so that `--help` and argument errors load neither Arrow nor Numba.
+_HOMES = {
+    "load": "api",
+    "mine": "api",
+    "profile": "api",
+    "read_baskets": "inputs",
+    "Itemsets": "results",
+    "Rules": "results",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,151 @@
+"""The seam between the miner and whatever runs it. No Spark type crosses it."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
+
+import pyarrow as pa
+
+T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
+U = TypeVar("U")
+V = TypeVar("V")
+S = TypeVar("S")
+
+
+class File(NamedTuple):
+    path: str
+    size: int
+
+
+class Lines(NamedTuple):
+    """Whole lines of one file, a few megabytes of them, decompressed but not decoded.
+
+    Line ends are as in the file, or LF. A file's first piece holds all of its first megabyte.
+    """
+
+    path: str
+    first: bool
+    data: bytes
+
+
+class Files(Protocol):
+    """A file system, as the driver reaches it. A failure is an `OSError`."""
+
+    def resolve(self, path: str) -> str:
+        """The one absolute spelling of a path, with `/` between its parts."""
+
+    def kind(self, path: str) -> Literal["file", "folder"] | None: ...
+
+    def children(self, path: str) -> list[str]:
+        """The names in a folder, hidden ones too, in order."""
+
+    def find(self, pattern: str) -> list[File]:
+        """The files that a file, folder or glob stands for, resolved and in order.
+
+        Folders are searched in depth. Names in them that start with `.` or `_` are passed over.
+        """
+
+    def head(self, path: str, size: int) -> bytes:
+        """The first `size` bytes, after decompression."""
+
+    def download(self, path: str) -> AbstractContextManager[Path]:
+        """A local file with the contents of `path`."""
+
+    def upload(self, path: str) -> AbstractContextManager[Path]:
+        """A local file to write, which is at `path` once the block ends."""
+
+    def make_folder(self, path: str) -> None: ...
+
+    def rename(self, path: str, target: str) -> None: ...
+
+    def delete(self, path: str) -> None:
+        """Remove a file, or a folder with all that it holds."""
+
+
+class Dataset(Protocol[T_co]):
+    """Values in partitions, computed when asked for. Values are few and large: batches and blocks.
+
+    Functions may run in other processes, so they are module-level functions or partials of them.
+    They get `shared`, which is broadcast, and must not change it. An `AprioriError` that they raise
+    reaches the caller as it is.
+    """
+
+    @property
+    def partitions(self) -> int: ...
+
+    def map(self, function: Callable[[Iterator[T_co], S], Iterable[U]], shared: S) -> "Dataset[U]":
+        """Apply `function` to each partition."""
+
+    def shuffle(self: "Dataset[tuple[int, V]]", partitions: int) -> "Dataset[tuple[int, V]]":
+        """Move each (key, value) to partition `key % partitions`."""
+
+    def coalesce(self, partitions: int) -> "Dataset[T_co]":
+        """Join partitions, so that at most this many remain."""
+
+    def keep(self) -> "Dataset[T_co]":
+        """Hold the values once they are computed, until `release` or the engine's end."""
+
+    def release(self) -> None: ...
+
+    def map_reduce(
+        self,
+        step: str,
+        shared: S,
+        mapper: Callable[[Iterator[T_co], S], Iterable[tuple[int, V]]],
+        combine: Callable[[V, V], V],
+        finish: Callable[[int, V], U],
+        *,
+        reducers: int | None = None,
+        bulky: bool = False,
+    ) -> Iterator[tuple[int, U]]:
+        """One pass: broadcast `shared`, map each partition, combine by key, finish each key where it lands.
+
+        `step` names the pass for people. Keys come in any order. With `bulky`, results too large for one
+        message are fetched a few at a time, as the iterator advances.
+        """
+
+    def stream(self, step: str) -> Iterator[T_co]:
+        """The values in order, for a driver that holds a partition of them at a time."""
+
+
+class Engine(Protocol):
+    """Reads raw data into datasets. As a context manager, it frees all that it made."""
+
+    name: str
+    cheap_passes: bool
+    """Whether a pass costs nothing beyond its counting."""
+
+    def __enter__(self) -> "Engine": ...
+
+    def __exit__(self, *error: object) -> None: ...
+
+    @property
+    def cores(self) -> int: ...
+
+    def partitions_for(self, found: int) -> int:
+        """How many partitions to count in, for data that came in `found` of them."""
+
+    def files(self, path: str) -> Files:
+        """The file system that holds `path`. Starts no JVM for a plain local path."""
+
+    def read_lines(self, files: Sequence[File]) -> Dataset[Lines]:
+        """Text in an encoding where bytes 10 and 13 end lines. A gzip file is one task."""
+
+    def read_whole(self, files: Sequence[File]) -> Dataset[tuple[str, bytes]]:
+        """Each file's path and decompressed contents, for formats that can't be cut at line ends."""
+
+    def read_parquet(self, files: Sequence[File], columns: Sequence[str]) -> Dataset[pa.RecordBatch]: ...
+
+    def parquet_head(self, file: File, rows: int) -> pa.Table:
+        """The first rows. With 0, the schema alone."""
+
+    def read_frame(self, frame: Any, columns: Sequence[str]) -> Dataset[pa.RecordBatch]:
+        """Columns of a Spark DataFrame."""
+
+    def frame_head(self, frame: Any, rows: int) -> pa.Table:
+        """The first rows of a Spark DataFrame. With 0, the schema alone, and no job runs."""
+
+    def scatter(self, values: Iterable[T]) -> Dataset[T]:
+        """Values made in this process. The iterable is read once, while earlier values are worked on."""

@@ -1,0 +1,1 @@
+"""Numba functions on plain arrays. Bounds are not checked, so docstrings say what callers owe."""

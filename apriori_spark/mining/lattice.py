@@ -1,0 +1,94 @@
+"""What mining returns: the itemsets that were asked for, with all their subsets, and the items' labels."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy import ndarray
+
+from apriori_spark.kernels.trie import judge, spell
+from apriori_spark.mining.trie import Trie
+
+
+@dataclass
+class Lattice:
+    """A trie that holds every subset of each of its itemsets, with exact counts. Item i is node i + 1.
+
+    Items are numbered rarest first, ties in label order, so node order depends on the data alone.
+    """
+
+    trie: Trie
+    labels: pa.Array
+    complete: bool = True
+    """False if a length limit or top-k left frequent supersets out, so the trie can't say what is closed."""
+    verdicts: dict[str, ndarray] | None = None
+    """A flag per node for "closed" and for "maximal", once they are known."""
+
+    @property
+    def baskets(self) -> int:
+        return int(self.trie.count[0])
+
+    @cached_property
+    def _alphabet(self) -> tuple[pa.Array, ndarray]:
+        """The labels in ascending order, and each item's position among them."""
+        order = pc.sort_indices(self.labels)
+        return self.labels.take(order), np.argsort(order.to_numpy()).astype(np.int32)
+
+    def positions(self, nodes: ndarray) -> tuple[ndarray, ndarray]:
+        """List offsets and values for the itemsets at `nodes`: each item's place in label order."""
+        trie, nodes = self.trie, np.require(nodes, np.int32, ["C", "W"])
+        return spell(trie.item, trie.parent, np.array(trie.starts), self._alphabet[1], nodes)
+
+    def lists(self, nodes: ndarray) -> pa.ListArray:
+        """The itemsets at `nodes`, as ascending lists of labels. They must fit one Arrow array (2 GB)."""
+        offsets, positions = self.positions(nodes)
+        return pa.ListArray.from_arrays(offsets, self._alphabet[0].take(positions))
+
+    def condensed(self, kind: str) -> ndarray | None:
+        """A flag per node for "closed" or "maximal", or None if this lattice can't tell."""
+        if self.verdicts is None and self.complete:
+            self.verdicts = judge_all(self.trie)
+        return None if self.verdicts is None else self.verdicts[kind]
+
+
+def judge_all(trie: Trie) -> dict[str, ndarray]:
+    """Which nodes have no superset in the trie with their count (closed), or none at all (maximal)."""
+    closed, maximal = np.ones(len(trie), bool), np.ones(len(trie), bool)
+    for length in range(1, trie.depth + 1):
+        span = trie.span(length)
+        judge(
+            trie.item,
+            trie.parent,
+            trie.first_child,
+            trie.count,
+            length,
+            span.start,
+            span.stop,
+            closed,
+            maximal,
+        )
+    return {"closed": closed, "maximal": maximal}
+
+
+def holding(trie: Trie, wanted: ndarray) -> ndarray:
+    """A flag per node: whether its itemset holds an item that `wanted` flags."""
+    held = np.zeros(len(trie), bool)
+    for length in range(1, trie.depth + 1):
+        span = trie.span(length)
+        held[span] = held[trie.parent[span]] | wanted[trie.item[span]]
+    return held
+
+
+def item_flags(labels: pa.Array, items: Iterable[Any]) -> ndarray:
+    """A flag per label: whether the user named it. Text from a command line names typed items too."""
+    named = []
+    for item in items:
+        try:
+            named.append(pa.scalar(item).cast(labels.type).as_py())
+        except (pa.ArrowException, OverflowError):
+            continue  # no item of this type is spelled that way
+    return np.array(pc.is_in(labels, pa.array(named, labels.type)))

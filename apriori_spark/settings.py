@@ -1,0 +1,243 @@
+"""Every option with its default and its checks, shared by the command line and the Python API."""
+
+import math
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
+from numbers import Integral
+from typing import Any, Self
+
+from apriori_spark.errors import InputError
+
+LAYOUTS = ("baskets", "long", "onehot", "table")
+ALGORITHMS = ("apriori", "eclat", "fpgrowth")
+ENGINES = ("spark", "threads")
+FORMATS = ("parquet", "csv", "json")
+CONDENSED = ("closed", "maximal")
+DEFAULT_TOP_K = 1000
+DEFAULT_LIMIT = 50_000_000
+LARGEST_LIMIT = 2_000_000_000  # itemsets are numbered with 32-bit integers
+
+
+def flag(name: str) -> str:
+    """The command line's spelling of an option."""
+    return "--" + name.replace("_", "-")
+
+
+class Options:
+    """Checks for a frozen dataclass of options. Each stores the value in its plain form."""
+
+    def _store(self, name: str, value: object) -> None:
+        object.__setattr__(self, name, value)
+
+    def _whole(self, *names: str, least: int = 1) -> None:
+        for name in names:
+            if (value := getattr(self, name)) is None:
+                continue
+            whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+            if not whole or isinstance(value, bool) or value < least:
+                raise InputError(f"{flag(name)} must be a whole number of at least {least}, not {value!r}.")
+            self._store(name, int(value))
+
+    def _number(self, name: str) -> float | None:
+        if (value := getattr(self, name)) is None:
+            return None
+        text = str(value).strip()
+        try:
+            # Moving the exponent keeps 0.07% equal to 0.0007, which a division by 100 does not.
+            number = float(text[:-1].strip() + "e-2" if text.endswith("%") else text)
+        except ValueError:
+            number = math.nan
+        if not 0 <= number < math.inf:
+            raise InputError(f"{flag(name)} must be a number such as 0.05 or 5%, not {value!r}.")
+        self._store(name, number)
+        return number
+
+    def _share(self, name: str, *, zero: bool = False, other_cure: str = "") -> None:
+        number = self._number(name)
+        if number is not None and (number > 1 or (number == 0 and not zero)):
+            span = "from 0 to 1" if zero else "above 0 and up to 1"
+            percent = f" For {number:g} percent, write {number:g}%." if 1 < number <= 100 else ""
+            raise InputError(f"{flag(name)} is a share {span}, not {number:g}.{percent}{other_cure}")
+
+    def _choice(self, name: str, choices: tuple[str, ...]) -> None:
+        if (value := getattr(self, name)) is not None and value not in choices:
+            raise InputError(f"{flag(name)} must be one of {', '.join(choices)}, not {value!r}.")
+
+    def _switch(self, *names: str) -> None:
+        for name in names:
+            if (value := getattr(self, name)) not in (None, True, False):
+                raise InputError(f"{flag(name)} must be true or false, not {value!r}.")
+
+    def _several(self, *names: str) -> None:
+        for name in names:
+            value = getattr(self, name)
+            many = isinstance(value, Iterable) and not isinstance(value, str | bytes)
+            self._store(name, tuple(value) if many else () if value is None else (value,))
+
+
+@dataclass(frozen=True)
+class InputOptions(Options):
+    """How to read the baskets. What is left out is found from the data."""
+
+    layout: str | None = None
+    basket_column: tuple[Any, ...] = ()
+    item_column: Any = None
+    separator: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    ignore_column: tuple[Any, ...] = ()
+    bins: int | None = None
+
+    def __post_init__(self) -> None:
+        self._choice("layout", LAYOUTS)
+        self._several("basket_column", "ignore_column")
+        self._switch("header")
+        self._whole("bins", least=2)
+
+
+@dataclass(frozen=True)
+class MiningOptions(Options):
+    """Which itemsets to find, and with which algorithm."""
+
+    min_support: float | None = None
+    min_count: int | None = None
+    top_k: int | None = None
+    min_length: int = 1
+    max_length: int | None = None
+    only: str | None = None
+    containing: tuple[Any, ...] = ()
+    exclude: tuple[Any, ...] = ()
+    algorithm: str = "apriori"
+    lookahead: bool = True
+    max_itemsets: int = DEFAULT_LIMIT
+
+    def __post_init__(self) -> None:
+        self._share("min_support", other_cure=" For a number of baskets, use --min-count.")
+        self._whole("min_count", "top_k", "min_length", "max_length", "max_itemsets")
+        self._choice("only", CONDENSED)
+        self._choice("algorithm", ALGORITHMS)
+        self._several("containing", "exclude")
+        self._switch("lookahead")
+        if self.min_support is not None and self.min_count is not None:
+            raise InputError("Give --min-support or --min-count, not both.")
+        if self.max_length is not None and self.min_length > self.max_length:
+            raise InputError(f"--min-length {self.min_length} is above --max-length {self.max_length}.")
+        if self.max_itemsets > LARGEST_LIMIT:
+            raise InputError(f"--max-itemsets can be at most {LARGEST_LIMIT:,}.")
+        if both := [item for item in self.containing if item in self.exclude]:
+            raise InputError(f"{both[0]!r} is given to both --containing and --exclude. Drop one of them.")
+        if self.min_support is None and self.min_count is None:
+            if self.only == "maximal":
+                raise InputError("--only maximal needs --min-support or --min-count to say what is frequent.")
+            self._store("top_k", self.top_k or DEFAULT_TOP_K)
+
+    def floor(self, baskets: int) -> int:
+        """The least count that the threshold allows: for a support, the least k with k / n >= support."""
+        if self.min_support is None or baskets == 0:
+            return self.min_count or 1
+        count = max(1, math.ceil(self.min_support * baskets) - 1)
+        while count / baskets < self.min_support:
+            count += 1
+        return count
+
+
+@dataclass(frozen=True)
+class RuleOptions(Options):
+    """Which rules to make from the itemsets."""
+
+    min_confidence: float = 0.7
+    min_lift: float | None = None
+    max_consequent_length: int | None = None
+    antecedent: tuple[Any, ...] = ()
+    consequent: tuple[Any, ...] = ()
+    measures: tuple[str, ...] = ()
+    non_redundant: bool = False
+    significance: float | None = None
+    max_rules: int = DEFAULT_LIMIT
+
+    def __post_init__(self) -> None:
+        self._share("min_confidence", zero=True)
+        self._number("min_lift")
+        self._share("significance")
+        self._whole("max_consequent_length", "max_rules")
+        self._several("antecedent", "consequent", "measures")
+        self._switch("non_redundant")
+        names = (name.strip() for given in self.measures for name in str(given).split(","))
+        self._store("measures", tuple(name for name in names if name))
+
+
+@dataclass(frozen=True)
+class EngineOptions(Options):
+    """Where the counting runs. With no engine named, the kind of input decides."""
+
+    engine: str | None = None
+    master: str | None = None
+    cores: int | None = None
+    partitions: int | None = None
+    conf: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._choice("engine", ENGINES)
+        self._whole("cores", "partitions")
+        if not isinstance(self.conf, Mapping):
+            self._several("conf")
+            if broken := [pair for pair in self.conf if "=" not in str(pair)]:
+                raise InputError(f"--conf takes KEY=VALUE, not {broken[0]!r}.")
+            self._store("conf", dict(pair.split("=", 1) for pair in self.conf))
+        if self.engine == "threads" and (self.master or self.conf):
+            raise InputError("--master and --conf set up Spark. Drop them, or drop --engine threads.")
+
+
+@dataclass(frozen=True)
+class OutputOptions(Options):
+    """Where and how to save the run."""
+
+    output: str | None = None
+    format: str = "parquet"
+    overwrite: bool = False
+
+    def __post_init__(self) -> None:
+        self._choice("format", FORMATS)
+        self._switch("overwrite")
+        self._store("output", None if self.output is None else os.fspath(self.output))
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All options of a run, by group. `rules` is None unless a rule option was given."""
+
+    input: InputOptions
+    mining: MiningOptions
+    rules: RuleOptions | None
+    engine: EngineOptions
+    output: OutputOptions
+
+    @classmethod
+    def of(cls, **options: Any) -> Self:
+        """Sort flat options into their groups. None means not given."""
+        for switch in ("lookahead", "header"):
+            if options.pop(f"no_{switch}", False):
+                options[switch] = False
+        inputs, mining, rules, engine, output = split_options(
+            options, InputOptions, MiningOptions, RuleOptions, EngineOptions, OutputOptions
+        )
+        return cls(
+            InputOptions(**inputs),
+            MiningOptions(**mining),
+            RuleOptions(**rules) if rules else None,
+            EngineOptions(**engine),
+            OutputOptions(**output),
+        )
+
+
+def split_options(options: Mapping[str, Any], *groups: type) -> list[dict[str, Any]]:
+    """The given options that belong to each group. One that belongs to none is an error."""
+    names = [[option.name for option in fields(group)] for group in groups]
+    known = [name for group in names for name in group]
+    for name in options:
+        if name not in known:
+            cure = "".join(f" Did you mean {near}?" for near in get_close_matches(name, known, n=1))
+            raise InputError(f"There is no option {name!r} here.{cure}")
+    return [{name: options[name] for name in group if options.get(name) is not None} for group in names]
