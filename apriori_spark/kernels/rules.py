@@ -1,0 +1,133 @@
+"""Splitting itemsets into rules (Agrawal & Srikant 1994), on a trie that holds every subset.
+
+A rule is three nodes: its whole itemset (the union), its antecedent and its consequent. A part of one
+itemset is a bit mask over its items, of which there are at most 31: a longer one has too many subsets.
+"""
+
+import numpy as np
+from numpy import ndarray
+
+from apriori_spark.kernels.jit import kernel, routine
+from apriori_spark.kernels.trie import find_child, move_to
+
+IN_ANTECEDENT, IN_CONSEQUENT = 1, 2
+
+
+@routine
+def descend(item: ndarray, first_child: ndarray, node: int, items: ndarray, mask: int) -> int:
+    """The node that adds to `node` the `items` in `mask`, which all come after its own."""
+    j = 0
+    while mask >> j:
+        if mask >> j & 1:
+            node = find_child(item, first_child, node, items[j])
+        j += 1
+    return node
+
+
+@routine
+def is_redundant(
+    item: ndarray, first_child: ndarray, count: ndarray, items: ndarray, left: int, right: int,
+    confidence: float,
+) -> bool:  # fmt: skip
+    """Whether a proper, non-empty part of the mask `left` gives `right` with at least this confidence."""
+    root = np.int64(0)
+    for thorough in range(2):  # dropping a single item settles most rules, so that is tried first
+        dropped = left & -left
+        while dropped != left and dropped != 0:
+            both = descend(item, first_child, root, items, left ^ dropped | right)  # type: ignore[arg-type]
+            alone = descend(item, first_child, root, items, left ^ dropped)  # type: ignore[arg-type]
+            if count[both] / count[alone] >= confidence:
+                return True
+            if thorough:
+                dropped = (dropped - left) & left
+            else:
+                later = left & -(dropped << 1)
+                dropped = later & -later
+    return False
+
+
+@kernel
+def split(
+    item: ndarray, parent: ndarray, first_child: ndarray, count: ndarray, starts: ndarray, sides: ndarray,
+    min_confidence: float, min_lift: float, longest: int, non_redundant: bool,
+    unions: ndarray, first: int, end: int, sizes: ndarray, rules: ndarray,
+) -> int:  # fmt: skip
+    """Number the rules of `unions` from 0, stop before number `end`, and return the number reached.
+
+    starts : int64, the first node of each level, then the number of nodes.
+    sides  : uint8 (items,). A rule needs an IN_ANTECEDENT item and an IN_CONSEQUENT item on those sides.
+    longest: the most items in a consequent.
+    unions : int32, ascending nodes of at least two items.
+    sizes  : int32 like `unions`. Gets the number of rules of each union that was finished.
+    rules  : int32 (3, end - first). Gets the rules from number `first` on. To count only, let first = end.
+    """
+    subsets = np.zeros((len(starts), len(starts)), np.int32)
+    items = np.empty(len(starts), np.int32)
+    stack = np.empty((len(starts), 4), np.int64)
+    baskets = np.float64(count[0])
+    made = length = 0
+    for u in range(len(unions)):
+        union, before = unions[u], made
+        while union >= starts[length + 1]:
+            length += 1
+        move_to(item, parent, first_child, union, length, subsets)
+        both, whole = np.float64(count[union]), (1 << length) - 1
+
+        # An item that fails as a consequent by itself fails in every larger one.
+        movable = wanted_left = wanted_right = 0
+        for j in range(length):
+            items[j] = item[subsets[j + 1, j + 1]]
+            movable |= (1 << j) if both / count[subsets[length, j]] >= min_confidence else 0
+            wanted_left |= (1 << j) if sides[items[j]] & IN_ANTECEDENT else 0
+            wanted_right |= (1 << j) if sides[items[j]] & IN_CONSEQUENT else 0
+
+        # Items before j are placed: those in the mask `right` in `consequent`, the others in `stem`.
+        depth = j = right = stem = consequent = 0
+        while True:
+            if movable >> j and wanted_right & (right | movable >> j << j):
+                left = whole ^ right ^ (1 << j)
+                if movable >> j & 1 and left & wanted_left:
+                    antecedent = np.int64(subsets[length, j])
+                    if depth > 0:
+                        antecedent = np.int64(stem)
+                        for k in range(j + 1, length):
+                            antecedent = np.int64(find_child(item, first_child, antecedent, items[k]))  # type: ignore[arg-type]
+                    given = np.float64(count[antecedent])
+                    # Both bounds only fall as the consequent grows. Lift is highest where it is as rare as the union.
+                    if both / given >= min_confidence and both * baskets / (given * both) >= min_lift:
+                        grown = find_child(item, first_child, consequent, items[j]) if depth else items[j] + 1
+                        if (
+                            wanted_right & ~left
+                            and (min_lift == 0 or both * baskets / (given * count[grown]) >= min_lift)
+                            and not (
+                                non_redundant
+                                and is_redundant(
+                                    item, first_child, count, items, left, whole ^ left, both / given
+                                )  # type: ignore[arg-type]
+                            )
+                        ):
+                            if made == end:
+                                return made
+                            if made >= first:
+                                rules[0, made - first] = union
+                                rules[1, made - first] = antecedent
+                                rules[2, made - first] = grown
+                            made += 1
+                        if depth + 1 < longest and movable >> (j + 1):
+                            stack[depth, 0], stack[depth, 1] = j, right
+                            stack[depth, 2], stack[depth, 3] = stem, consequent
+                            depth, j, right, consequent = depth + 1, j + 1, whole ^ left, grown
+                            continue
+            elif depth == 0:
+                break
+            else:
+                depth -= 1
+                j, right = stack[depth, 0], stack[depth, 1]
+                stem, consequent = stack[depth, 2], stack[depth, 3]
+
+            # Item j stays in the antecedent. If the stem implies it, it adds nothing to any rule from here.
+            longer = find_child(item, first_child, stem, items[j]) if depth else subsets[j + 1, j + 1]
+            idle = non_redundant and stem != 0 and count[longer] == count[stem]
+            stem, j = longer, length if idle else j + 1
+        sizes[u] = made - before
+    return made

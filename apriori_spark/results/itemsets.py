@@ -1,0 +1,109 @@
+"""The frequent itemsets of a run."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+from numpy import ndarray
+
+from apriori_spark.errors import InputError
+from apriori_spark.mining.lattice import Lattice
+from apriori_spark.mining.selection import select
+from apriori_spark.mining.stats import RunStats
+from apriori_spark.results.result import SHOWN_ROWS, Result, whole_number
+from apriori_spark.results.rows import ItemsetRows
+from apriori_spark.results.rules import Rules
+from apriori_spark.settings import MiningOptions, RuleOptions, split_options
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Itemsets(Result):
+    """Itemsets with their count and support, shortest first. They keep the subset counts that rules need."""
+
+    noun = "itemsets"
+    rows: ItemsetRows
+
+    def __init__(
+        self,
+        lattice: Lattice,
+        stats: RunStats,
+        options: MiningOptions,
+        rule_options: RuleOptions | None = None,
+        session: Any = None,
+        rejudge: Callable[[], dict[str, ndarray]] | None = None,
+        narrowed: str | None = None,
+    ) -> None:
+        """`rejudge` mines one level deeper for the lattice's verdicts. `narrowed` is "closed" or "maximal"."""
+        self.lattice, self.stats, self.options, self.rule_options = lattice, stats, options, rule_options
+        self.session, self._rejudge, self.narrowed = session, rejudge, narrowed
+        self.columns = ["items", "count", "support"]
+        nodes = select(lattice, options)
+        self.rows = ItemsetRows(lattice, nodes[self._verdicts(narrowed)[nodes]] if narrowed else nodes)
+
+    def rules(self, **options: Any) -> Rules:
+        """The association rules. Options that are left out are the run's own, or else the defaults."""
+        (given,) = split_options(options, RuleOptions)
+        return Rules(self, replace(self.rule_options or RuleOptions(), **given))
+
+    def closed(self) -> "Itemsets":
+        """Those of these itemsets that have no superset with the same count."""
+        return self._narrow(self.narrowed or "closed")  # maximal itemsets are closed already
+
+    def maximal(self) -> "Itemsets":
+        """Those of these itemsets that have no frequent superset."""
+        if self.options.min_support is None and self.options.min_count is None:
+            raise InputError(
+                "maximal() needs min_support or min_count to say what is frequent. Mine with one."
+            )
+        return self._narrow("maximal")
+
+    def top_items(self, n: int = SHOWN_ROWS) -> pa.Table:
+        """The n most frequent single items, whatever the filters on itemsets."""
+        labels = self.lattice.labels
+        counts = self.lattice.trie.count[1 : len(labels) + 1]
+        best = np.argsort(-counts, kind="stable")[: whole_number("The number of items", n, least=0)]
+        support = counts[best] / max(self.lattice.baskets, 1)
+        return pa.table({"item": labels.take(best), "count": counts[best], "support": support})
+
+    def to_mlxtend(self) -> "pd.DataFrame":
+        """The frame that mlxtend's miners return with `use_colnames=True`."""
+        return self._frame(["support", "items"], frozenset).rename(columns={"items": "itemsets"})
+
+    def save(self, path: str | os.PathLike[str], format: str = "parquet", overwrite: bool = False) -> None:
+        """Save the run for `load`, with its rules if it was mined with a rule option."""
+        from apriori_spark.results.store import save_at
+
+        save_at(self, self.rules() if self.rule_options else None, path, format, overwrite)
+
+    @cached_property
+    def rule_sources(self) -> ndarray:
+        """The nodes that rules come from. Asking for closed or maximal itemsets doesn't change them."""
+        condensed = self.options.only or self.narrowed
+        return select(self.lattice, replace(self.options, only=None)) if condensed else self.rows.selected
+
+    def _narrow(self, kind: str) -> "Itemsets":
+        return Itemsets(
+            self.lattice, self.stats, self.options, self.rule_options, self.session, self._rejudge, kind
+        )
+
+    def _verdicts(self, kind: str) -> ndarray:
+        if (verdicts := self.lattice.condensed(kind)) is not None:
+            return verdicts
+        if self._rejudge is None:
+            raise InputError(
+                f"This run stopped at max_length or top_k, so it lacks the supersets that decide what is {kind}. "
+                f'Mine again with only="{kind}".'
+            )
+        self.lattice.verdicts = self._rejudge()
+        return self.lattice.verdicts[kind]
+
+    def _ranking(self, by: str | None) -> list[tuple[str, bool]]:
+        if by not in (None, "count", "support"):
+            raise InputError(f"Itemsets are sorted by count or support, not {by!r}.")
+        return [("count", False)]

@@ -1,0 +1,32 @@
+"""Working on batches in threads, with few of them in memory at a time."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import pyarrow as pa
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+MOST_THREADS = 8  # each holds a batch, and beyond this many they mostly wait for the interpreter
+
+
+def in_order(function: Callable[[T], U], tasks: Sequence[T]) -> Iterator[U]:
+    """Like `map`, but a few tasks ahead of the reader. A reader that stops early stops the work."""
+    threads = min(len(tasks), pa.cpu_count(), MOST_THREADS)
+    if threads <= 1:
+        yield from map(function, tasks)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[U]] = deque()
+        try:
+            for task in tasks:
+                running.append(pool.submit(function, task))
+                if len(running) > threads:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)

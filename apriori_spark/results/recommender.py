@@ -1,0 +1,153 @@
+"""An index from antecedents to the items that they suggest. It is small, and travels to executors."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy import ndarray
+
+from apriori_spark.errors import InputError
+from apriori_spark.kernels.recommend import match
+from apriori_spark.mining.lattice import Lattice, item_flags
+from apriori_spark.results.pool import in_order
+from apriori_spark.results.result import whole_number
+from apriori_spark.results.rows import Rows, batch_rows
+
+PENDING_OFFERS = 1 << 22
+
+
+class Recommendation(dict[str, Any]):
+    """One ranked row: item, confidence, lift and antecedent, as keys or as attributes."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+
+class Offers(NamedTuple):
+    """One entry for each rule and item of its consequent."""
+
+    antecedent: ndarray
+    position: ndarray
+    """The item's place in label order."""
+    confidence: ndarray
+    lift: ndarray
+    company: ndarray
+    """The length of the rule's consequent."""
+
+    def take(self, rows: ndarray) -> "Offers":
+        return Offers(*(column[rows] for column in self))
+
+
+class Recommender:
+    def __init__(self, rules: Rows) -> None:
+        trie, labels = rules.lattice.trie, rules.lattice.labels
+        offers = _gather(rules)
+        merit = np.lexsort((offers.position, -offers.lift, -offers.confidence))
+        offers = offers.take(merit)
+
+        needed = np.zeros(len(trie), bool)
+        needed[0] = needed[offers.antecedent] = True
+        for length in range(trie.depth, 1, -1):
+            needed[trie.parent[trie.span(length)][needed[trie.span(length)]]] = True
+        self._lattice = Lattice(trie.subset(needed), labels)
+        self._antecedent = (np.cumsum(needed) - 1)[offers.antecedent].astype(np.int32)
+        self._item = pc.sort_indices(labels).to_numpy()[offers.position].astype(np.int32)
+        self._confidence, self._lift = offers.confidence, offers.lift
+
+        numbers = np.argsort(self._antecedent, kind="stable")
+        self._offers = np.column_stack([self._item[numbers], merit[numbers], numbers]).astype(np.int32)
+        self._first_offer = np.searchsorted(self._antecedent[numbers], np.arange(len(self._lattice.trie) + 1))
+        self._room = batch_rows(self._lattice) + len(labels)
+
+    def for_basket(self, basket: Iterable[Any], top: int | None) -> list[Recommendation]:
+        if isinstance(basket, str | bytes) or not isinstance(basket, Iterable):
+            raise InputError(f"A basket is a list of items, such as [{basket!r}], not {basket!r}.")
+        items = list(basket)
+        if nested := [item for item in items if isinstance(item, list | tuple | set | frozenset | ndarray)]:
+            raise InputError(f"{nested[0]!r} is not an item. For many baskets, use recommend_all.")
+        codes = np.flatnonzero(item_flags(self._lattice.labels, items)).astype(np.int32)
+        ((_, _, picked),) = self._match(np.array([0, len(codes)]), codes, top)
+        return [Recommendation(row) for row in pa.table(self.explain(picked)).to_pylist()]
+
+    def for_baskets(self, baskets: pa.Array, top: int | None) -> Iterator[tuple[int, ndarray, ndarray]]:
+        """For runs of a list array's rows: the first row, list offsets, and the offers picked for them."""
+        lengths = pc.list_value_length(baskets).fill_null(0).to_numpy()
+        return self._match(
+            np.append(0, np.cumsum(lengths, dtype=np.int64)), self._codes(baskets.flatten()), top
+        )
+
+    def items(self, picked: ndarray) -> pa.Array:
+        return self._lattice.labels.take(self._item[picked])
+
+    def explain(self, picked: ndarray) -> dict[str, Any]:
+        """The columns that describe these offers."""
+        return {
+            "item": self.items(picked),
+            "confidence": self._confidence[picked],
+            "lift": self._lift[picked],
+            "antecedent": self._lattice.lists(self._antecedent[picked]),
+        }
+
+    def _match(
+        self, offsets: ndarray, codes: ndarray, top: int | None
+    ) -> Iterator[tuple[int, ndarray, ndarray]]:
+        trie, items = self._lattice.trie, len(self._lattice.labels)
+        top = items if top is None else min(whole_number("--top", top, least=1), items)
+        start = 0
+        while start < len(offsets) - 1:
+            ends, picked = np.empty(len(offsets) - start, np.int32), np.empty(self._room, np.int32)
+            done = match(
+                trie.item, trie.first_child, self._first_offer, self._offers, items,
+                offsets[start:], codes, top, ends, picked,
+            )  # fmt: skip
+            yield start, ends[: done + 1], picked[: ends[done]]
+            start += done
+
+    def _codes(self, items: pa.Array) -> ndarray:
+        """Each item's number, or -1. Items of another type match the labels that they spell."""
+        labels = self._lattice.labels
+        if pa.types.is_dictionary(items.type):
+            found = pa.array(self._codes(items.dictionary)).take(items.indices)
+        elif len(labels) == 0 or items.null_count == len(items):
+            return np.full(len(items), -1, np.int32)
+        else:
+            try:
+                if items.type != labels.type:
+                    items, labels = items.cast(pa.large_string()), labels.cast(pa.large_string())
+            except pa.ArrowException:
+                raise InputError(
+                    f"The baskets hold {items.type} items, but the rules hold {labels.type}. Convert them first."
+                ) from None
+            found = pc.index_in(items, labels)
+        return np.array(found.fill_null(-1), np.int32)
+
+
+def _gather(rules: Rows) -> Offers:
+    """The best offer for each antecedent and item, in order of merit."""
+
+    def offers_in(span: range) -> Offers:
+        names = ["antecedent", "consequent", "confidence", "lift"]
+        antecedent, consequent, confidence, lift = rules.columns(rules.nodes(span), names)
+        offsets, positions = rules.lattice.positions(consequent)
+        company = np.diff(offsets)
+        rule = np.repeat(np.arange(len(span)), company)
+        return Offers(antecedent[rule], positions, confidence[rule], lift[rule], company[rule])
+
+    parts: list[Offers] = []
+    for part in in_order(offers_in, rules.spans()):
+        parts.append(part)
+        if sum(len(later.lift) for later in parts[1:]) > max(len(parts[0].lift), PENDING_OFFERS):
+            parts = [_best_of(parts)]
+    return _best_of(parts)
+
+
+def _best_of(parts: list[Offers]) -> Offers:
+    """At equal confidence the shorter consequent explains an item better: the lift is more the item's own."""
+    offers = Offers(*map(np.concatenate, zip(*parts, strict=True)))
+    order = np.lexsort((offers.antecedent, -offers.lift, offers.company, -offers.confidence))
+    pairs = offers.antecedent[order].astype(np.int64) << 32 | offers.position[order]
+    return offers.take(order[np.sort(np.unique(pairs, return_index=True)[1])])

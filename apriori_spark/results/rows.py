@@ -1,0 +1,92 @@
+"""A result's rows as node numbers. Any span of them becomes an Arrow batch when asked, in any process."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy import ndarray
+
+from apriori_spark.mining.lattice import Lattice
+from apriori_spark.results.pool import in_order
+
+BATCH_ROWS = 1 << 16
+BATCH_BYTES = 1 << 26  # far below Arrow's 2 GB, even once every character is escaped for JSON
+
+
+def batch_rows(lattice: Lattice) -> int:
+    """How many rows surely fit a batch, however long the labels are."""
+    labels = lattice.labels
+    varying = labels.type in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+    widest = (pc.max(pc.binary_length(labels)).as_py() or 0) if varying else 0
+    return max(1, min(BATCH_ROWS, BATCH_BYTES // ((widest + 8) * max(lattice.trie.depth, 1))))
+
+
+class Rows(ABC):
+    lattice: Lattice
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def nodes(self, span: range) -> ndarray:
+        """int32 (nodes of a row, rows)."""
+
+    @abstractmethod
+    def columns(self, nodes: ndarray, names: Sequence[str]) -> list[ndarray]:
+        """A measure's values, or for a column of itemsets their nodes, which alone are int32."""
+
+    def spans(self) -> list[range]:
+        """The rows in batches. No rows are one empty batch, which still has the columns."""
+        step = batch_rows(self.lattice)
+        return [range(start, min(start + step, len(self))) for start in range(0, max(len(self), 1), step)]
+
+    def labelled(self, nodes: ndarray, names: Sequence[str]) -> pa.RecordBatch:
+        columns = self.columns(nodes, names)
+        arrays = [self.lattice.lists(column) if column.dtype == np.int32 else column for column in columns]
+        return pa.record_batch(arrays, names=list(names))
+
+    def batch(self, span: range, names: Sequence[str]) -> pa.RecordBatch:
+        return self.labelled(self.nodes(span), names)
+
+    def batches(self, names: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        return in_order(lambda span: self.batch(span, names), self.spans())
+
+    def best(self, n: int, keys: Sequence[tuple[str, bool]]) -> ndarray:
+        """The nodes of the first n rows by these (column, ascending) keys. Ties stay in row order."""
+
+        def first(nodes: ndarray) -> ndarray:
+            columns = self.columns(nodes, [name for name, _ in keys])
+            ranks = np.array(
+                [c if ascending else -c for c, (_, ascending) in zip(columns, keys, strict=True)]
+            )
+            rivals = np.arange(nodes.shape[1])
+            if 0 < n < len(rivals):
+                rivals = np.flatnonzero(ranks[0] <= np.partition(ranks[0], n - 1)[n - 1])
+            return nodes[:, rivals[np.lexsort(ranks[::-1, rivals])[:n]]]
+
+        leaders: list[ndarray] = []
+        for nodes in in_order(lambda span: first(self.nodes(span)), self.spans()):
+            leaders.append(nodes)
+            if sum(part.shape[1] for part in leaders) > 2 * n + BATCH_ROWS:
+                leaders = [first(np.hstack(leaders))]
+        return first(np.hstack(leaders))
+
+
+@dataclass
+class ItemsetRows(Rows):
+    lattice: Lattice
+    selected: ndarray
+
+    def __len__(self) -> int:
+        return len(self.selected)
+
+    def nodes(self, span: range) -> ndarray:
+        return self.selected[None, span.start : span.stop]
+
+    def columns(self, nodes: ndarray, names: Sequence[str]) -> list[ndarray]:
+        counts = self.lattice.trie.count[nodes[0]]
+        columns = {"items": nodes[0], "count": counts, "support": counts / max(self.lattice.baskets, 1)}
+        return [columns[name] for name in names]

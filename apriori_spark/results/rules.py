@@ -1,0 +1,121 @@
+"""The association rules of a run."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from apriori_spark.mining.lattice import item_flags
+from apriori_spark.results.measures import MEASURES, measure_name, rule_columns
+from apriori_spark.results.recommender import Recommendation, Recommender
+from apriori_spark.results.result import Result
+from apriori_spark.results.search import RuleRows, find_rules, number_of_tests, splittable
+from apriori_spark.settings import RuleOptions, flag
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from apriori_spark.results.itemsets import Itemsets
+
+MLXTEND_COLUMNS = {
+    "antecedent": "antecedents",
+    "consequent": "consequents",
+    "coverage": "antecedent support",
+    **{name: name for name in ("support", "confidence", "lift", "leverage", "conviction")},
+    **{name: name for name in ("zhangs_metric", "jaccard", "certainty", "kulczynski")},
+}
+
+
+class Rules(Result):
+    """Rules with their measures. They are counted at once, and made in batches whenever they are read."""
+
+    noun = "rules"
+
+    def __init__(self, itemsets: "Itemsets", options: RuleOptions) -> None:
+        self.itemsets, self.options, self.session = itemsets, options, itemsets.session
+        self.columns = rule_columns(options)
+        self.rows = find_rules(itemsets.lattice, itemsets.rule_sources, options)
+
+    @property
+    def tests(self) -> int:
+        """The number of tests that `significance` is divided by."""
+        return number_of_tests(self.itemsets.lattice, self.itemsets.rule_sources)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """Sentences for the user: items that no rule can hold, and why there are no rules if there are none."""
+        notes = [
+            f"{item!r}, given to {flag(side)}, is not a frequent item."
+            for side in ("antecedent", "consequent")
+            for item in getattr(self.options, side)
+            if not item_flags(self.itemsets.lattice.labels, [item]).any()
+        ]
+        return notes if len(self) else [*notes, self._why_empty()]
+
+    @cached_property
+    def recommender(self) -> Recommender:
+        """The index behind all recommendations, built when first needed."""
+        lattice, options, mining = self.itemsets.lattice, self.options, self.itemsets.options
+        # A -> {x, y} tells less about x than A -> x does, so it counts only if a filter can drop the latter.
+        filters = (options.min_lift, options.consequent, options.non_redundant, options.significance)
+        if any(filters) or mining.containing or mining.min_length > 2 or options.max_consequent_length == 1:
+            return Recommender(self.rows)
+        single = replace(options, max_consequent_length=1)
+        return Recommender(RuleRows(lattice, self.itemsets.rule_sources, single))
+
+    def recommend(self, basket: Iterable[Any], top: int | None = 5) -> list[Recommendation]:
+        """Items to add to one basket, by confidence and then lift. With `top=None`, all of them."""
+        return self.recommender.for_basket(basket, top)
+
+    def recommend_all(self, baskets: Any, top: int | None = 5, **options: Any) -> Any:
+        """A row for each basket and recommended item, from anything that `mine` takes, with its input options.
+
+        A Spark DataFrame gives a Spark DataFrame, and anything else an Arrow table.
+        """
+        from apriori_spark.results.recommend import recommend_all
+
+        return recommend_all(self, baskets, top, options)
+
+    def to_mlxtend(self) -> "pd.DataFrame":
+        """The frame that mlxtend's `association_rules` returns."""
+        frame = self._frame(list(MLXTEND_COLUMNS), frozenset).rename(columns=MLXTEND_COLUMNS)
+        lattice = self.itemsets.lattice
+        counts = (frame["confidence"] / frame["lift"] * lattice.baskets).round()
+        frame.insert(3, "consequent support", counts / max(lattice.baskets, 1))
+        frame.insert(7, "representativity", 1.0)
+        return frame
+
+    def plot(self) -> Any:
+        """Interactive figures of the best rules. Needs the `plot` extra."""
+        from apriori_spark.report.figures import PLOTTED_RULES, rule_figures
+
+        return rule_figures(self.top(PLOTTED_RULES))
+
+    def save(self, path: str | os.PathLike[str], format: str = "parquet", overwrite: bool = False) -> None:
+        """Save the run with these rules. `load(path).rules()` gives them again."""
+        from apriori_spark.results.store import save_at
+
+        save_at(self.itemsets, self, path, format, overwrite)
+
+    def _ranking(self, by: str | None) -> list[tuple[str, bool]]:
+        names = dict.fromkeys([measure_name(by or "lift"), "confidence", "lift", "count"])
+        return [(name, MEASURES[name].lower_is_better) for name in names]
+
+    def _why_empty(self) -> str:
+        lattice, options = self.itemsets.lattice, self.options
+        unions = splittable(lattice, self.itemsets.rule_sources)
+        if len(unions) == 0:
+            cure = "Raise --max-length" if self.itemsets.options.max_length == 1 else "Lower the threshold"
+            return f"There are no rules, because no itemset has two items. {cure} to find some."
+        rows = RuleRows(lattice, unions, RuleOptions(0, max_consequent_length=1, max_rules=32 * len(unions)))
+        ((best,),) = rows.columns(rows.best(1, [("confidence", False)]), ["confidence"])
+        if best < options.min_confidence:
+            reachable = float(f"{best:.12f}"[:5]) or best  # cut, since rounding up would miss it
+            return (
+                f"No rule reaches confidence {options.min_confidence:g}. "
+                f"--min-confidence {reachable} would let the best one through."
+            )
+        names = ("min_lift", "antecedent", "consequent", "non_redundant", "significance")
+        filters = " and ".join(flag(name) for name in names if getattr(options, name))
+        return f"No rule with enough confidence passes {filters}. Loosen that, or lower --min-confidence."

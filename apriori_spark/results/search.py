@@ -1,0 +1,146 @@
+"""Finding rules. They are counted once, and then any span of them is made again when it is wanted."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy import ndarray
+
+from apriori_spark.errors import LimitError
+from apriori_spark.kernels.rules import IN_ANTECEDENT, IN_CONSEQUENT, split
+from apriori_spark.mining.lattice import Lattice, item_flags
+from apriori_spark.results.measures import MEASURES, Counts
+from apriori_spark.results.pool import in_order
+from apriori_spark.results.rows import Rows
+from apriori_spark.settings import RuleOptions
+
+UNIONS_PER_TASK = 1 << 13
+SIDES = {"antecedent": 1, "consequent": 2}
+
+
+class RuleRows(Rows):
+    """The rules of some itemsets, as (union, antecedent, consequent), in the order of their unions."""
+
+    def __init__(self, lattice: Lattice, itemsets: ndarray, options: RuleOptions) -> None:
+        self.lattice, self.options = lattice, options
+        self._sides = np.zeros(len(lattice.labels), np.uint8)
+        for side, items in ((IN_ANTECEDENT, options.antecedent), (IN_CONSEQUENT, options.consequent)):
+            self._sides[item_flags(lattice.labels, items) if items else slice(None)] |= side
+        unions = splittable(lattice, itemsets)
+        sizes = self._count(unions)
+        self._unions = unions[sizes > 0]
+        self._starts = np.append(0, np.cumsum(sizes[sizes > 0], dtype=np.int64))
+
+    def __len__(self) -> int:
+        return int(self._starts[-1])
+
+    def nodes(self, span: range) -> ndarray:
+        rules = np.empty((3, len(span)), np.int32)
+        if span:
+            low, high = np.searchsorted(self._starts, [span.start, span.stop - 1], side="right") - 1
+            first = span.start - int(self._starts[low])
+            self._split(self._unions[low : high + 1], first, first + len(span), rules)
+        return rules
+
+    def columns(self, nodes: ndarray, names: Sequence[str]) -> list[ndarray]:
+        both, antecedent, consequent = self.lattice.trie.count[nodes].astype(float)
+        counts = Counts(float(self.lattice.baskets), antecedent, consequent, both)
+        return [nodes[SIDES[name]] if name in SIDES else MEASURES[name].of(counts) for name in names]
+
+    def _split(self, unions: ndarray, first: int, end: int, rules: ndarray) -> tuple[int, ndarray]:
+        trie, options = self.lattice.trie, self.options
+        sizes = np.zeros(len(unions), np.int32)
+        made = split(
+            trie.item, trie.parent, trie.first_child, trie.count, np.array(trie.starts), self._sides,
+            float(options.min_confidence), float(options.min_lift or 0),
+            min(options.max_consequent_length or trie.depth, trie.depth), bool(options.non_redundant),
+            unions, first, end, sizes, rules,
+        )  # fmt: skip
+        return made, sizes
+
+    def _count(self, unions: ndarray) -> ndarray:
+        """The number of rules of each union. Stops as soon as they pass the limit."""
+        stop = min(self.options.max_rules, 1 << 62) + 1
+        tasks = [unions[at : at + UNIONS_PER_TASK] for at in range(0, len(unions), UNIONS_PER_TASK)]
+        nowhere = np.empty((3, 0), np.int32)
+        sizes, total = [np.empty(0, np.int32)], 0
+        for made, part in in_order(lambda task: self._split(task, stop, stop, nowhere), tasks):
+            sizes.append(part)
+            total += made
+            if total >= stop:
+                raise LimitError(self._advice(unions, np.concatenate(sizes)))
+        return np.concatenate(sizes)
+
+    def _advice(self, unions: ndarray, sizes: np.ndarray) -> str:
+        """What would fit, from the rules counted so far: those of the shortest unions."""
+        trie, options, limit = self.lattice.trie, self.options, self.options.max_rules
+        totals = np.cumsum(sizes, dtype=np.int64)
+        # A task that reached the limit by itself left its last unions uncounted, so look at the last counted.
+        passed = min(np.searchsorted(totals, limit, side="right"), np.searchsorted(totals, totals[-1]) + 1)
+        length = int(trie.lengths(unions[min(passed, len(unions) - 1)]))
+        cures = []
+        if length > 2 and (fitting := int(sizes[unions[: len(sizes)] < trie.starts[length]].sum())):
+            cures.append(f"--max-length {length - 1} would give {fitting:,}.")
+        if options.max_consequent_length != 1 and (most := int(trie.lengths(unions).sum())) <= limit:
+            cures.append(f"--max-consequent-length 1 would give at most {most:,}.")
+        thresholds = "--min-support" if options.min_confidence == 1 else "--min-confidence or --min-support"
+        return " ".join(
+            [
+                f"At confidence {options.min_confidence:g}, {len(unions):,} itemsets give more than {limit:,}",
+                "rules to test," if options.significance else "rules,",
+                "the limit that --max-rules sets.",
+                *cures,
+                f"Raise {thresholds}, mine fewer itemsets with --top-k, or raise --max-rules.",
+            ]
+        )
+
+
+class SignificantRows(Rows):
+    """The rules whose p-value is at most `level`."""
+
+    def __init__(self, tested: RuleRows, level: float) -> None:
+        self.lattice, self._tested = tested.lattice, tested
+
+        def passing(span: range) -> ndarray:
+            (p_values,) = tested.columns(tested.nodes(span), ["p_value"])
+            return (p_values <= level).nonzero()[0].astype(np.uint16)  # a batch has at most 2^16 rows
+
+        self._spans = tested.spans()
+        self._kept = list(in_order(passing, self._spans))
+        self._starts = np.cumsum([0, *map(len, self._kept)])
+
+    def __len__(self) -> int:
+        return int(self._starts[-1])
+
+    def nodes(self, span: range) -> ndarray:
+        parts = [np.empty((3, 0), np.int32)]
+        for at in np.flatnonzero((self._starts[:-1] < span.stop) & (self._starts[1:] > span.start)):
+            kept = self._kept[at][max(span.start - self._starts[at], 0) : span.stop - self._starts[at]]
+            parts.append(self._tested.nodes(self._spans[at])[:, kept])
+        return np.hstack(parts)
+
+    def columns(self, nodes: ndarray, names: Sequence[str]) -> list[ndarray]:
+        return self._tested.columns(nodes, names)
+
+
+def splittable(lattice: Lattice, itemsets: ndarray) -> ndarray:
+    """Those of the ascending nodes that have at least two items."""
+    return itemsets[np.searchsorted(itemsets, lattice.trie.starts[min(2, lattice.trie.depth + 1)]) :]
+
+
+def number_of_tests(lattice: Lattice, itemsets: ndarray) -> int:
+    """Every rule that the search could have found: of any two frequent items, and of each longer itemset.
+
+    Counting only the rules that look strong would correct too little, as chance makes rules look strong.
+    """
+    levels = np.diff(np.searchsorted(itemsets, lattice.trie.starts)).tolist()
+    items = len(lattice.labels)
+    return items * (items - 1) + sum(
+        size * (2**length - 2) for length, size in enumerate(levels) if length > 2
+    )
+
+
+def find_rules(lattice: Lattice, itemsets: ndarray, options: RuleOptions) -> Rows:
+    rows = RuleRows(lattice, itemsets, options)
+    if options.significance is None:
+        return rows
+    return SignificantRows(rows, options.significance / max(number_of_tests(lattice, itemsets), 1))

@@ -1,0 +1,176 @@
+"""Saving and loading a run. `docs/runs.md` describes the format."""
+
+import hashlib
+import math
+import os
+from collections.abc import Iterable
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from apriori_spark.engines.base import Files
+from apriori_spark.errors import InputError
+from apriori_spark.mining.lattice import Lattice
+from apriori_spark.mining.stats import LevelStats, PassStats, RunStats
+from apriori_spark.mining.trie import Level, Trie
+from apriori_spark.results.destination import Destination, Kind, Stage, read_manifest
+from apriori_spark.results.formats import write_part
+from apriori_spark.results.itemsets import Itemsets
+from apriori_spark.results.pool import in_order
+from apriori_spark.results.result import Result
+from apriori_spark.results.rules import Rules
+from apriori_spark.settings import CONDENSED, MiningOptions, OutputOptions, RuleOptions
+
+FORMAT_VERSION = 1
+RUN = Kind("saved run", "run.json")
+BATCHES_PER_PART = 4
+
+
+def check_destination(options: OutputOptions, files: Files, inputs: Iterable[Any] = ()) -> None:
+    """Refuse an output folder that a run could not be saved in. `inputs` are resolved paths, or `File`s."""
+    if options.output is not None:
+        Destination(files, options.output, RUN, options.overwrite).check(inputs)
+
+
+def save_at(
+    itemsets: Itemsets, rules: Rules | None, path: str | os.PathLike[str], format: str, overwrite: bool
+) -> None:
+    from apriori_spark.engines import files_at
+
+    options = OutputOptions(os.fspath(path), format, overwrite)
+    save_run(itemsets, rules, options, files_at(os.fspath(path)))
+
+
+def save_run(itemsets: Itemsets, rules: Rules | None, options: OutputOptions, files: Files) -> None:
+    settings = asdict(itemsets.options) | ({} if rules is None else asdict(rules.options))
+    with Destination(files, options.output or "", RUN, options.overwrite).staging() as stage:
+        for result in (itemsets, rules):
+            if result is not None:
+                _write_parts(stage, result, options.format)
+        lattice = _write_lattice(stage, itemsets.lattice)
+        stage.finish(
+            {
+                "format_version": FORMAT_VERSION,
+                "format": options.format,
+                "itemsets": len(itemsets),
+                "rules": None if rules is None else len(rules),
+                "min_support": itemsets.stats.min_support,
+                **_to_json(asdict(itemsets.stats)),
+                "settings": _to_json(settings),
+                "narrowed": itemsets.narrowed,
+                "lattice": lattice,
+            }
+        )
+
+
+def load_run(path: str | os.PathLike[str], files: Files) -> Itemsets:
+    try:
+        folder = files.resolve(os.fspath(path))
+        if files.kind(folder) is None:
+            raise InputError(f"There is nothing at {path}. Name the folder that a run was saved in.")
+        run = read_manifest(files, folder, RUN)
+        if run["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format_version {run['format_version']}, and this apriori-spark reads up to "
+                f"{FORMAT_VERSION}. Upgrade apriori-spark to read it."
+            )
+        stats = _build(RunStats, run)
+        stats.levels = [_build(LevelStats, level) for level in run["levels"]]
+        stats.passes = [_build(PassStats, one) for one in run["passes"]]
+        settings = _from_json(run["settings"])
+        return Itemsets(
+            _read_lattice(files, folder, run["lattice"]),
+            stats,
+            _build(MiningOptions, settings),
+            None if run["rules"] is None else _build(RuleOptions, settings),
+            narrowed=run["narrowed"],
+        )
+    except OSError as error:
+        raise InputError(
+            f"Can't read the run at {path}: {error}. Copy its folder whole, or mine again."
+        ) from error
+    except (KeyError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"The run.json in {path} is damaged ({error!r}). Restore it, or mine again."
+        ) from error
+
+
+def _write_parts(stage: Stage, result: Result, format: str) -> None:
+    spans = result.rows.spans()
+
+    def write(start: int) -> None:
+        batches = (
+            result.rows.batch(span, result.columns) for span in spans[start : start + BATCHES_PER_PART]
+        )
+        with stage.file(f"{result.noun}/part-{start // BATCHES_PER_PART:05}.{format}") as local:
+            write_part(local, batches, format)
+
+    list(in_order(write, range(0, len(spans), BATCHES_PER_PART)))
+
+
+def _write_lattice(stage: Stage, lattice: Lattice) -> dict[str, Any]:
+    trie = lattice.trie
+    nodes = {"item": trie.item, "children": np.diff(trie.first_child), "count": trie.count}
+    tables = {"labels": {"label": lattice.labels}, "nodes": nodes | (lattice.verdicts or {})}
+    digests = {}
+    for name, columns in tables.items():
+        table = pa.table(columns)
+        with stage.file(f"lattice/{name}.arrow") as local:
+            options = pa.ipc.IpcWriteOptions(compression="lz4")
+            with pa.ipc.new_file(str(local), table.schema, options=options) as writer:
+                writer.write_table(table, max_chunksize=1 << 20)
+            digests[name] = _digest(local)
+    return {"complete": bool(lattice.complete), "sha256": digests}
+
+
+def _read_lattice(files: Files, folder: str, saved: dict[str, Any]) -> Lattice:
+    def read(name: str) -> pa.Table:
+        with files.download(f"{folder}/lattice/{name}.arrow") as local:
+            # Kernels check no bounds, so they must never see a damaged file or one from another run.
+            if _digest(local) != saved["sha256"][name]:
+                raise OSError(f"lattice/{name}.arrow has changed since it was saved")
+            with pa.OSFile(str(local)) as file:
+                return pa.ipc.open_file(file).read_all()
+
+    nodes = read("nodes")
+    item, children, count = (nodes[name].to_numpy() for name in ("item", "children", "count"))
+    trie = Trie(int(count[0]))
+    while len(trie) < len(count):
+        sizes = children[trie.span(trie.depth)]
+        level = slice(len(trie), len(trie) + int(sizes.sum()))
+        trie.add(Level(sizes, item[level]), count[level])
+    verdicts = {kind: np.array(nodes[kind]) for kind in CONDENSED if kind in nodes.column_names}
+    return Lattice(trie, read("labels")["label"].combine_chunks(), saved["complete"], verdicts or None)
+
+
+def _digest(path: Path) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _build(record: Any, values: dict[str, Any]) -> Any:
+    return record(**{field.name: values[field.name] for field in fields(record) if field.name in values})
+
+
+def _to_json(value: Any) -> Any:
+    """Items that JSON has no type for become text, which names them just as well."""
+    if isinstance(value, np.generic):
+        value = str(value) if isinstance(value, np.datetime64) else value.item()
+    if isinstance(value, dict):
+        return {name: _to_json(inner) for name, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_to_json(inner) for inner in value]
+    if isinstance(value, bytes):
+        return {"hex": value.hex()}
+    plain = math.isfinite(value) if isinstance(value, float) else isinstance(value, int | None)
+    return value if plain else str(value)
+
+
+def _from_json(settings: dict[str, Any]) -> dict[str, Any]:
+    def item(value: Any) -> Any:
+        return bytes.fromhex(value["hex"]) if isinstance(value, dict) else value
+
+    return {name: list(map(item, v)) if isinstance(v, list) else v for name, v in settings.items()}
