@@ -1,11 +1,13 @@
 """The seam between the miner and whatever runs it. No Spark type crosses it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 import pyarrow as pa
+
+from apriori_spark.progress import Progress
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
@@ -122,6 +124,10 @@ class Engine(Protocol):
     def __exit__(self, *error: object) -> None: ...
 
     @property
+    def session(self) -> Any:
+        """The Spark session, if there is one."""
+
+    @property
     def cores(self) -> int: ...
 
     def partitions_for(self, found: int) -> int:
@@ -148,4 +154,13 @@ class Engine(Protocol):
         """The first rows of a Spark DataFrame. With 0, the schema alone, and no job runs."""
 
     def scatter(self, values: Iterable[T]) -> Dataset[T]:
-        """Values made in this process. The iterable is read once, while earlier values are worked on."""
+        """Values made in this process. The iterable is read once, at once."""
+
+
+@contextmanager
+def reporting(progress: Progress, step: str) -> Iterator[None]:
+    progress.start(step)
+    try:
+        yield
+    finally:
+        progress.finish()

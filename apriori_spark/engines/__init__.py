@@ -1,0 +1,58 @@
+"""What runs the work: Spark, or a thread pool. PySpark is imported only when Spark is chosen."""
+
+import os
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from apriori_spark.engines.local import LocalFiles, is_remote
+from apriori_spark.errors import InputError
+from apriori_spark.progress import Progress
+from apriori_spark.settings import EngineOptions
+
+if TYPE_CHECKING:
+    from apriori_spark.engines.base import Engine, Files
+
+
+def is_spark_frame(data: Any) -> bool:
+    return any(
+        kind.__name__ == "DataFrame" and kind.__module__.startswith("pyspark.sql")
+        for kind in type(data).__mro__
+    )
+
+
+def open_engine(options: EngineOptions, progress: Progress | None = None, frame: Any = None) -> "Engine":
+    """The named engine. With none named: Spark if a DataFrame or an option calls for it, else threads."""
+    progress = progress or Progress()
+    if options.engine == "threads" and frame is not None:
+        raise InputError(
+            "A Spark DataFrame is mined by its own session. Drop engine='threads', or pass df.toPandas()."
+        )
+    if options.engine == "spark" or frame is not None or options.master or options.conf:
+        from apriori_spark.engines.spark.engine import SparkEngine
+
+        return SparkEngine(options, progress, frame)
+    from apriori_spark.engines.threads import ThreadsEngine
+
+    return ThreadsEngine(options, progress)
+
+
+def files_at(path: str, options: EngineOptions | None = None) -> "Files":
+    """The file system that holds `path`. Spark is started only if the path needs it."""
+    options = options or EngineOptions()
+    if is_remote(path) or options.engine == "spark":
+        return open_engine(replace(options, engine="spark")).files(path)
+    return LocalFiles()
+
+
+def is_submitted() -> bool:
+    """Whether `spark-submit` started this process, and with it the JVM."""
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
+def shipped_file(name: str) -> str | None:
+    """The driver's copy of a file sent with `spark-submit --files`."""
+    if not is_submitted():
+        return None
+    from apriori_spark.engines.spark.files import shipped_file
+
+    return shipped_file(name)

@@ -1,0 +1,1 @@
+"""The Spark engine. Beside `ml.py`, only this package imports PySpark."""

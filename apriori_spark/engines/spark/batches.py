@@ -1,0 +1,105 @@
+"""From DataFrames to Arrow batches inside tasks."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, groupby, pairwise
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark import RDD
+from pyspark.serializers import NoOpSerializer
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import to_arrow_schema
+
+from apriori_spark.engines.base import Lines
+from apriori_spark.engines.chunks import PIECE_BYTES
+from apriori_spark.errors import InputError
+
+
+def column(name: str) -> Column:
+    """The column of exactly this name, whatever dots or backticks it holds."""
+    return F.col("`" + name.replace("`", "``") + "`")
+
+
+def arrow_schema(frame: DataFrame) -> pa.Schema:
+    """The frame's schema. A column that Arrow can't hold has the null type."""
+    fields = []
+    for field in frame.schema.fields:
+        try:
+            fields.append(to_arrow_schema(type(frame.schema)([field])).field(0))
+        except TypeError:
+            fields.append(pa.field(field.name, pa.null()))
+    return pa.schema(fields)
+
+
+def serialized(frame: DataFrame) -> tuple[RDD, pa.Schema]:
+    """The frame as Arrow messages, and the schema to `parse` them with.
+
+    This is the route behind `toPandas`. `mapInArrow` would put a second Python worker in every task.
+    """
+    session, schema = frame.sparkSession, arrow_schema(frame)
+    if session.conf.get("spark.sql.execution.arrow.useLargeVarTypes", "false") == "true":
+        schema = _with_large_types(frame)
+    rdd = RDD(frame._jdf.toArrowBatchRdd().toJavaRDD(), session.sparkContext, NoOpSerializer())
+    return rdd, schema
+
+
+def _with_large_types(frame: DataFrame) -> pa.Schema:
+    try:
+        return to_arrow_schema(frame.schema, prefers_large_types=True)
+    except TypeError:  # Spark 3.5 has the setting, but this route ignores it
+        return arrow_schema(frame)
+
+
+def parse(messages: Iterable[bytes], _: None, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    return (pa.ipc.read_record_batch(pa.py_buffer(message), schema) for message in messages)
+
+
+def line_rows(text: DataFrame, paths: Sequence[str]) -> DataFrame:
+    """Each line's bytes with its end, whether its split starts a file, and the file if there are several."""
+    columns = [
+        F.concat(F.col("value").cast("binary"), F.lit(b"\n")).alias("line"),
+        (F.col("_metadata.file_block_start") == 0).alias("first"),
+    ]
+    return text.select(*columns, *([F.col("_metadata.file_path").alias("path")] if len(paths) > 1 else []))
+
+
+def join_lines(batches: Iterator[pa.RecordBatch], paths: Sequence[str]) -> Iterator[Lines]:
+    """Pieces of files, from batches of `line_rows`."""
+    runs = chain.from_iterable(_runs(batch, paths[0]) for batch in batches)
+    for (path, first), pieces in groupby(runs, lambda run: run[:2]):
+        path, held, size = unquote(path) if len(paths) > 1 else path, [], 0
+        for *_, data in pieces:
+            held.append(data)
+            if (size := size + len(data)) >= PIECE_BYTES:
+                yield Lines(path, first, b"".join(held))
+                first, held, size = False, [], 0
+        if held:
+            yield Lines(path, first, b"".join(held))
+
+
+def _runs(batch: pa.RecordBatch, only_path: str) -> Iterator[tuple[str, bool, pa.Buffer]]:
+    """The stretches of a batch that come from one split."""
+    changes = np.zeros(len(batch), bool)
+    for marks in batch.columns[1:]:
+        changes[1:] |= np.asarray(pc.not_equal(marks[1:], marks[:-1]))
+    edges = [0, *np.flatnonzero(changes), len(batch)]
+    lines = batch["line"].cast(pa.large_binary())
+    offsets = np.frombuffer(lines.buffers()[1], np.int64)
+    for start, end in pairwise(edges):
+        path = batch["path"][start].as_py() if batch.num_columns > 2 else only_path
+        yield path, batch["first"][start].as_py(), lines.buffers()[2][offsets[start] : offsets[end]]
+
+
+def check_selectable(frame: DataFrame, columns: Sequence[str]) -> None:
+    schema = arrow_schema(frame)
+    for name in columns:
+        if frame.columns.count(name) != 1:
+            raise InputError(f"The DataFrame needs one column {name!r}, and has {', '.join(frame.columns)}.")
+        kind = frame.schema[name].dataType.simpleString()
+        if pa.types.is_null(schema.field(name).type) and kind != "void":
+            raise InputError(
+                f"Column {name!r} has type {kind}, which can't hold items. Cast it, or ignore it."
+            )

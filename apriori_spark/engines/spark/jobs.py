@@ -1,0 +1,104 @@
+"""Running Spark jobs as a guest: named, watched, cancelled on failure, and leaving nothing behind."""
+
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+from py4j.protocol import Py4JError, Py4JJavaError
+from pyspark import RDD, SparkContext, StorageLevel
+from pyspark.errors import PySparkException
+
+from apriori_spark.engines.base import reporting
+from apriori_spark.engines.spark.tasks import explain
+from apriori_spark.progress import Progress
+
+DESCRIPTION = "spark.job.description"
+POLL_SECONDS = 0.2
+
+
+class Jobs:
+    def __init__(self, context: SparkContext, progress: Progress) -> None:
+        self.context = context
+        self._progress = progress
+        self._made = ExitStack()
+
+    def close(self) -> None:
+        with suppress(Py4JError, OSError):  # a JVM that died has nothing left to free
+            self._made.close()
+
+    def broadcast(self, value: Any) -> Any:
+        """A broadcast that lasts until `close`: kept data that was built from it needs it to the end."""
+        return self._made.enter_context(self.broadcasting(value))
+
+    @contextmanager
+    def broadcasting(self, value: Any) -> Iterator[Any]:
+        if value is None:
+            yield None
+            return
+        broadcast = self.context.broadcast(value)
+        try:
+            yield broadcast
+        finally:
+            broadcast.destroy()
+
+    def persist(self, rdd: RDD, level: StorageLevel) -> RDD:
+        self._made.callback(rdd.unpersist)
+        return rdd.persist(level)
+
+    @contextmanager
+    def running(self, step: str) -> Iterator[None]:
+        """Jobs started in this block. A tag marks them, so the caller's job group still applies."""
+        context, tag = self.context, f"apriori-spark-{uuid.uuid4().hex}"
+        description = context.getLocalProperty(DESCRIPTION)
+        context.setLocalProperty(DESCRIPTION, f"apriori-spark: {step}")
+        context.addJobTag(tag)
+        try:
+            with reporting(self._progress, step), self._watching(tag), explained():
+                yield
+        except KeyboardInterrupt:
+            context.cancelJobsWithTag(tag)
+            raise
+        finally:
+            with suppress(Py4JError, OSError):
+                context.removeJobTag(tag)
+                context.setLocalProperty(DESCRIPTION, description)  # type: ignore[arg-type]
+
+    @contextmanager
+    def _watching(self, tag: str) -> Iterator[None]:
+        ended = threading.Event()
+        if self._progress.wants_tasks:
+            threading.Thread(target=self._report_tasks, args=(tag, ended), daemon=True).start()
+        try:
+            yield
+        finally:
+            ended.set()
+
+    def _report_tasks(self, tag: str, ended: threading.Event) -> None:
+        with suppress(Py4JError, OSError):
+            tracker = self.context.statusTracker()
+            while not ended.wait(POLL_SECONDS):
+                numbers = self.context._jsc.sc().statusTracker().getJobIdsForTag(tag)
+                jobs = filter(None, map(tracker.getJobInfo, numbers))
+                stages = [info for job in jobs for info in map(tracker.getStageInfo, job.stageIds) if info]
+                if stages and not ended.is_set():
+                    done = sum(stage.numCompletedTasks for stage in stages)
+                    self._progress.update(done, sum(stage.numTasks for stage in stages))
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn Spark's failures into errors of a few lines. Spark's own account stays on as the cause."""
+    try:
+        yield
+    except (Py4JJavaError, PySparkException) as error:
+        raise explain(str(error)) from error
+    except Py4JError as error:
+        # Ctrl-C closes the connection under Py4J, which then reports that instead.
+        cause: BaseException | None = error
+        while cause is not None:
+            if isinstance(cause, KeyboardInterrupt):
+                raise cause from None
+            cause = cause.__context__
+        raise
