@@ -1,0 +1,167 @@
+"""What each command does: check all that can be checked, work, save, and only then show."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from apriori_spark import api
+from apriori_spark.cli import summary
+from apriori_spark.cli.request import Request
+from apriori_spark.engines import files_at, open_engine
+from apriori_spark.errors import InputError
+from apriori_spark.inputs import describe, read_baskets
+from apriori_spark.progress import log
+from apriori_spark.report import facts
+from apriori_spark.results import Itemsets, Rules, store
+from apriori_spark.results.measures import measure_name, rule_columns
+from apriori_spark.settings import EngineOptions, InputOptions, MiningOptions, RuleOptions
+from apriori_spark.text import cell_text
+
+
+def mine(inputs: Sequence[str], request: Request) -> None:
+    wants_rules = request.settings.rules is not None
+    if (
+        not (wants_rules or request.report)
+        and request.sort_by
+        and _order(request) not in ("count", "support")
+    ):
+        raise InputError(
+            f"--sort-by {request.sort_by} sorts rules, and none were asked for. "
+            "Add --min-confidence, or sort the itemsets by count or support."
+        )
+    _check(request, inputs)
+    options = request.options_of(InputOptions, MiningOptions, RuleOptions, EngineOptions)
+    itemsets = api.mine(read_baskets(inputs), progress=request.progress(), **options)
+    found = _make_rules(itemsets, request) if wants_rules else None
+    written = _write(itemsets, found, inputs, request)
+
+    if request.wants_summary:
+        summary.show_run(itemsets.stats, itemsets.options)
+        filters = facts.itemset_filters(itemsets.options)
+        summary.show_top(itemsets.top(request.rows), len(itemsets), "itemsets", filters, "count")
+    _tell(itemsets.stats.notes, urgent=not len(itemsets))
+    if len(itemsets):
+        if found is not None:
+            _show_rules(found, request)
+        elif not written:
+            _tell(["Add --min-confidence 0.5 for rules, and --output DIR to save the result."])
+    _tell(written)
+
+
+def profile(inputs: Sequence[str], request: Request, typed: dict[str, Any]) -> None:
+    found = api.profile(read_baskets(inputs), progress=request.progress(), **request.options)
+    summary.show_profile(found, request.rows, request.settings.mining.max_itemsets)
+    repeated = {name: value for name, value in typed.items() if name not in ("show", "quiet")}
+    summary.show_suggestion(inputs, found.suggested_support, repeated)
+
+
+def rules(run: str, request: Request) -> None:
+    _check(request)  # the run is in memory before anything is written, so it may be its own destination
+    found = _make_rules(_load(run, request), request)
+    written = _write(found.itemsets, found, [run], request)
+    _show_rules(found, request)
+    _tell(written)
+
+
+def report(run: str, request: Request) -> None:
+    _check(request)
+    itemsets = _load(run, request)
+    found = _make_rules(itemsets, request) if request.settings.rules or itemsets.rule_options else None
+    _tell(_write(itemsets, found, [run], request))
+
+
+def recommend_for_basket(run: str, basket: Sequence[str], top: int, request: Request) -> None:
+    from apriori_spark.results.recommend import save_recommendations
+
+    found = _make_rules(_load(run, request), request)
+    table = found.recommender.table(basket, top)
+    if (output := request.settings.output).output:
+        save_recommendations([table], output, files_at(output.output, request.settings.engine))
+    _show_recommendations(table, f" for {cell_text(list(basket))}", found, request)
+
+
+def recommend_for_files(run: str, inputs: Sequence[str], top: int, request: Request) -> None:
+    from apriori_spark.results.recommend import write_recommendations
+
+    settings = request.settings
+    found = _make_rules(_load(run, request), request)
+    with open_engine(settings.engine, request.progress()) as engine:
+        source = describe(read_baskets(inputs), settings.input, engine)
+        log.info("Input: %s", source.reading)
+        files = engine.files(settings.output.output or run)
+        table = write_recommendations(found, source, top, settings.output, files)
+    _show_recommendations(table, "", found, request)
+
+
+def _check(request: Request, inputs: Sequence[str] = ()) -> None:
+    """Refuse now what would be refused after the work."""
+    settings = request.settings
+    rule_columns(settings.rules or RuleOptions())
+    _order(request)
+    if request.report:
+        from apriori_spark.cli.reporting import check_destination
+
+        check_destination(request.report, settings)
+    if (output := settings.output).output:
+        endangered = inputs if output.overwrite else ()
+        found = [file for path in endangered for file in files_at(path, settings.engine).find(path)]
+        store.check_destination(output, files_at(output.output, settings.engine), found)
+
+
+def _order(request: Request) -> str:
+    return measure_name(request.sort_by or "lift")
+
+
+def _load(run: str, request: Request) -> Itemsets:
+    return store.load_run(run, files_at(run, request.settings.engine))
+
+
+def _make_rules(itemsets: Itemsets, request: Request) -> Rules:
+    """Rules are counted here, so a limit stops the command before anything is written."""
+    with request.step("Finding rules"):
+        return itemsets.rules(**request.options_of(RuleOptions))
+
+
+def _write(itemsets: Itemsets, found: Rules | None, sources: Sequence[str], request: Request) -> list[str]:
+    """Save the run and the report, if asked for. Returns a sentence about each."""
+    written, settings = [], request.settings
+    if folder := settings.output.output:
+        with request.step("Saving the run"):
+            store.save_run(itemsets, found, settings.output, files_at(folder, settings.engine))
+        written.append(f"Saved the run in {folder}")
+    if request.report:
+        from apriori_spark.cli.reporting import make_report, write_report
+
+        with request.step("Writing the report"):
+            write_report(make_report(itemsets, found, sources, _order(request)), request.report, settings)
+        written.append(f"Wrote the report to {request.report}")
+    return written
+
+
+def _show_rules(found: Rules, request: Request) -> None:
+    if request.wants_summary:
+        table = found.top(request.rows, _order(request))
+        summary.show_top(table, len(found), "rules", facts.rule_filters(found.options), _order(request))
+    _tell(found.notes, urgent=not len(found))
+
+
+def _show_recommendations(table: pa.Table, detail: str, found: Rules, request: Request) -> None:
+    folder = request.settings.output.output
+    if request.wants_summary or not folder:
+        summary.show_table("Recommendations", detail, table)
+    if not len(found):
+        _tell(found.notes, urgent=True)
+    elif not len(table):
+        cure = "Check the items' spelling, lower --min-confidence, or mine with a lower threshold."
+        _tell(
+            [f"No rule with confidence {found.options.min_confidence:g} or more adds an item. {cure}"],
+            urgent=True,
+        )
+    _tell([f"Saved the recommendations in {folder}"] if folder else [])
+
+
+def _tell(sentences: Sequence[str], urgent: bool = False) -> None:
+    """Why a result is empty is urgent: it is said under --quiet too."""
+    for sentence in sentences:
+        (log.warning if urgent else log.info)("%s", sentence)

@@ -1,0 +1,146 @@
+"""The commands: their flags, and the checks that need no data. The work is in `actions`."""
+
+from types import ModuleType
+from typing import Any
+
+import click
+
+from apriori_spark.cli import options as flags
+from apriori_spark.cli import process
+from apriori_spark.cli.config import with_config
+from apriori_spark.cli.options import Command
+from apriori_spark.cli.request import Request
+from apriori_spark.errors import InputError
+from apriori_spark.settings import InputOptions, flag
+
+
+def inputs_argument(required: bool = True) -> click.Argument:
+    return click.Argument(
+        ["inputs"], nargs=-1, required=required, metavar="INPUT..." if required else "[INPUT...]"
+    )
+
+
+RUN = click.Argument(["run"])
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="apriori-spark", prog_name="apriori-spark")
+def program() -> None:
+    """Exact frequent itemsets, association rules and recommendations, on Spark or in process.
+
+    \b
+    apriori-spark profile baskets.csv
+    apriori-spark mine baskets.csv --min-support 1% --min-confidence 0.5 --output run
+    apriori-spark report run --output report.html
+    """
+
+
+@program.command(cls=Command, params=[inputs_argument(), *flags.MINE])
+def mine(inputs: tuple[str, ...], **given: Any) -> None:
+    """Find frequent itemsets, and rules.
+
+    INPUT is a file, folder or glob, local or at any URI that Spark can read. Rules are made when a rule
+    option is given.
+    """
+    request = _request(given, engine="spark")
+    _actions(request).mine(inputs, request)
+
+
+@program.command(
+    cls=Command,
+    params=[
+        inputs_argument(),
+        *flags.INPUT,
+        *flags.ENGINE,
+        *flags.LIMIT,
+        *flags.CONFIG,
+        *flags.SHOW,
+        *flags.QUIET,
+    ],
+)
+def profile(inputs: tuple[str, ...], **given: Any) -> None:
+    """Describe the data and estimate what each threshold would give."""
+    request = _request(given, engine="spark")
+    _actions(request).profile(inputs, request, _given(given))
+
+
+@program.command(
+    cls=Command,
+    params=[
+        RUN,
+        *flags.RULES,
+        *flags.ENGINE,
+        *flags.OUTPUT,
+        *flags.REPORT,
+        *flags.SHOW,
+        *flags.SORT,
+        *flags.QUIET,
+    ],
+)
+def rules(run: str, **given: Any) -> None:
+    """Make new rules from a saved run, without the baskets.
+
+    RUN is a folder that `mine --output` wrote. Rule options default to those saved in it.
+    """
+    request = _request(given)
+    _actions(request).rules(run, request)
+
+
+@program.command(
+    cls=Command,
+    params=[
+        RUN,
+        inputs_argument(required=False),
+        *flags.RECOMMEND,
+        *flags.RULES,
+        *flags.INPUT,
+        *flags.ENGINE,
+        *flags.OUTPUT,
+        *flags.SHOW,
+        *flags.QUIET,
+    ],
+)
+def recommend(
+    run: str, inputs: tuple[str, ...], item: tuple[str, ...], top: int | None, **given: Any
+) -> None:
+    """Recommend items for a basket, or for a file of baskets.
+
+    Give one basket with --item, or many as INPUT. Rule options default to those saved in RUN.
+    """
+    request = _request(given, engine="spark" if inputs else None)
+    if bool(item) == bool(inputs):
+        raise InputError(
+            "Give either one basket, as in --item bread --item butter, or a file of baskets as INPUT."
+        )
+    if item and (unused := request.options_of(InputOptions)):
+        raise InputError(f"{flag(next(iter(unused)))} is about INPUT files. Drop it, or drop --item.")
+    actions = _actions(request)
+    action = actions.recommend_for_basket if item else actions.recommend_for_files
+    action(run, item or inputs, top or flags.DEFAULT_TOP, request)
+
+
+@program.command(
+    cls=Command, params=[RUN, *flags.RULES, *flags.ENGINE, *flags.PAGE, *flags.SORT, *flags.QUIET]
+)
+def report(run: str, output: str, **given: Any) -> None:
+    """Write a saved run's report: one HTML page that works offline."""
+    request = _request(given | {"report": output})
+    _actions(request).report(run, request)
+
+
+def _given(parsed: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in parsed.items() if value is not None and value != ()}
+
+
+def _request(parsed: dict[str, Any], engine: str | None = None) -> Request:
+    """`engine` is the default. Without one, Spark starts only for a path that needs it."""
+    return Request.of({"engine": engine} | with_config(_given(parsed), click.get_current_context()))
+
+
+def _actions(request: Request) -> ModuleType:
+    """The heavy half of the program, imported once the options are known to be sound."""
+    click.get_current_context().with_resource(process.messages(request.quiet))
+    process.prepare_arrow(request.settings.engine)
+    from apriori_spark.cli import actions
+
+    return actions

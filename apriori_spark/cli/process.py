@@ -1,0 +1,76 @@
+"""What only a program that owns its process may do: answer Ctrl-C, route the log, and trim start-up."""
+
+import logging
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+from apriori_spark.progress import log
+from apriori_spark.settings import EngineOptions
+from apriori_spark.terminal import is_live, say, write
+
+INTERRUPTED = 130
+GRACE_SECONDS = 3
+
+interrupted = threading.Event()
+
+
+def watch_for_interrupt() -> None:
+    """End the process soon after Ctrl-C, even if the main thread is in a kernel and can't notice it."""
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    signal.set_wakeup_fd(writer.detach())
+
+    def watch() -> None:
+        while reader.recv(1)[0] != signal.SIGINT:
+            continue
+        interrupted.set()
+        time.sleep(GRACE_SECONDS)  # for the main thread to cancel its jobs and tidy up
+        leave_interrupted()
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def leave_interrupted() -> NoReturn:
+    """Exit without waiting for threads that are still counting."""
+    show_cursor = "\x1b[?25h\n" if is_live() else ""
+    write(sys.stderr, f"{show_cursor}Interrupted.\n")
+    os._exit(INTERRUPTED)
+
+
+class _Say(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+@contextmanager
+def messages(quiet: bool) -> Iterator[None]:
+    """Show the package's log on standard error."""
+    handler, level = _Say(), log.level
+    log.addHandler(handler)
+    log.setLevel(logging.WARNING if quiet else logging.INFO)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+
+
+def prepare_arrow(options: EngineOptions) -> None:
+    """Hold Arrow to `--cores`, and keep it from importing pandas, which takes longer than a small run."""
+    import pyarrow
+
+    if options.cores:
+        pyarrow.set_cpu_count(options.cores)
+    if options.engine != "spark" and "pandas" not in sys.modules:
+        sys.modules["pandas"] = None  # type: ignore[assignment]
+        try:
+            pyarrow.array([])  # Arrow looks for pandas once, at its first array
+        finally:
+            del sys.modules["pandas"]
