@@ -9,7 +9,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from apriori_spark.engines.base import Files
+from apriori_spark.engines.base import File, Files
+from apriori_spark.engines.local import is_remote
 from apriori_spark.errors import InputError
 
 HIDDEN = ".apriori-spark-"
@@ -36,11 +37,13 @@ class Destination:
         with self._explained():
             self.path = self.files.resolve(self.given)
 
-    def check(self, inputs: Iterable[Any] = ()) -> None:
+    def check(self, inputs: Iterable[File | str] = ()) -> None:
         """Refuse now what would be refused, or would fail, after the work. Leaves nothing behind."""
         with self._explained():
             for source in inputs:
-                if f"{getattr(source, 'path', source)}/".startswith(self.path.rstrip("/") + "/"):
+                path = source.path if isinstance(source, File) else source
+                resolved = path if is_remote(path) else self.files.resolve(path)
+                if f"{resolved}/".startswith(self.path.rstrip("/") + "/"):
                     raise InputError(f"{self.given} holds the input. Give --output another folder.")
             self._replaceable()
             self.files.delete(self._make_hidden())
@@ -104,13 +107,13 @@ class Destination:
     def _make_hidden(self) -> str:
         """A new folder from which a rename reaches the destination: beside it if possible, else inside."""
         name = HIDDEN + uuid.uuid4().hex[:12]
-        beside = self.path.rpartition("/")[0]
-        while beside.partition("://")[2 if "://" in beside else 0].count("/") and not self.files.kind(beside):
-            beside = beside.rpartition("/")[0]
         if not os.path.ismount(self.path):
             try:
-                self.files.make_folder(f"{beside}/{name}")
-                return f"{beside}/{name}"
+                beside = _parent(self.path)
+                while self.files.kind(beside) is None and beside != _parent(beside):
+                    beside = _parent(beside)
+                self.files.make_folder(beside + name)
+                return beside + name
             except OSError:
                 if self.files.kind(self.path) is None:
                     raise
@@ -122,7 +125,7 @@ class Destination:
         files, manifest = self.files, self.kind.manifest
         leaving = sorted(self._replaceable(), key=lambda name: name != manifest)
         if files.kind(self.path) is None:
-            files.make_folder(self.path.rpartition("/")[0] + "/")
+            files.make_folder(_parent(self.path))
             files.rename(new, self.path)
             return
         files.make_folder(old)
@@ -161,7 +164,7 @@ class Stage:
     def file(self, name: str) -> Any:
         """A context manager that gives a local path to write."""
         self._written.append(name)
-        self.files.make_folder(f"{self.path}/{name}".rpartition("/")[0])
+        self.files.make_folder(_parent(f"{self.path}/{name}"))
         return self.files.upload(f"{self.path}/{name}")
 
     def finish(self, fields: dict[str, Any]) -> None:
@@ -184,3 +187,8 @@ def read_manifest(files: Files, folder: str, kind: Kind) -> dict[str, Any]:
             f"{folder} is not a {kind.noun}: its {kind.manifest} is damaged or another program's."
         )
     return fields
+
+
+def _parent(path: str) -> str:
+    """With a final slash, which a file system's root needs."""
+    return path.rstrip("/").rpartition("/")[0] + "/"

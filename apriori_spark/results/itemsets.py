@@ -36,10 +36,10 @@ class Itemsets(Result):
         options: MiningOptions,
         rule_options: RuleOptions | None = None,
         session: Any = None,
-        rejudge: Callable[[], dict[str, ndarray]] | None = None,
+        rejudge: Callable[[str], ndarray] | None = None,
         narrowed: str | None = None,
     ) -> None:
-        """`rejudge` mines one level deeper for the lattice's verdicts. `narrowed` is "closed" or "maximal"."""
+        """`rejudge(kind)` mines one level deeper, to flag the nodes that are "closed" or "maximal"."""
         self.lattice, self.stats, self.options, self.rule_options = lattice, stats, options, rule_options
         self.session, self._rejudge, self.narrowed = session, rejudge, narrowed
         self.columns = ["items", "count", "support"]
@@ -97,10 +97,10 @@ class Itemsets(Result):
             return verdicts
         if self._rejudge is None:
             raise InputError(
-                f"This run stopped at max_length or top_k, so it lacks the supersets that decide what is {kind}. "
-                f'Mine again with only="{kind}".'
+                "This run stopped at max_length or top_k, so it lacks the supersets that decide what is "
+                f'{kind}. Mine again with only="{kind}".'
             )
-        self.lattice.verdicts = self._rejudge()
+        self.lattice.verdicts = {**(self.lattice.verdicts or {}), kind: self._rejudge(kind)}
         return self.lattice.verdicts[kind]
 
     def _ranking(self, by: str | None) -> list[tuple[str, bool]]:

@@ -130,7 +130,7 @@ MEASURES = {
     ),
     "zhangs_metric": Measure(
         "(z·n - a·c) / max(z·(n - a), a·(c - z))",
-        "From -1 to 1: whether the antecedent makes the consequent less or more likely than its absence does.",
+        "From -1 to 1: whether the consequent is less or more likely with the antecedent than without.",
         "0 when a side is in every basket",
         lambda k: _ratio(k.excess, np.maximum(k.z * (k.n - k.a), k.a * (k.c - k.z)), 0.0),
     ),

@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy import ndarray
 
+from apriori_spark.engines.pool import in_order
 from apriori_spark.errors import InputError
 from apriori_spark.kernels.recommend import match
 from apriori_spark.mining.lattice import Lattice, item_flags
-from apriori_spark.results.pool import in_order
 from apriori_spark.results.result import whole_number
 from apriori_spark.results.rows import Rows, batch_rows
 
@@ -63,7 +63,8 @@ class Recommender:
         self._first_offer = np.searchsorted(self._antecedent[numbers], np.arange(len(self._lattice.trie) + 1))
         self._room = batch_rows(self._lattice) + len(labels)
 
-    def for_basket(self, basket: Iterable[Any], top: int | None) -> list[Recommendation]:
+    def table(self, basket: Iterable[Any], top: int | None) -> pa.Table:
+        """The recommendations for one basket, best first."""
         if isinstance(basket, str | bytes) or not isinstance(basket, Iterable):
             raise InputError(f"A basket is a list of items, such as [{basket!r}], not {basket!r}.")
         items = list(basket)
@@ -71,7 +72,7 @@ class Recommender:
             raise InputError(f"{nested[0]!r} is not an item. For many baskets, use recommend_all.")
         codes = np.flatnonzero(item_flags(self._lattice.labels, items)).astype(np.int32)
         ((_, _, picked),) = self._match(np.array([0, len(codes)]), codes, top)
-        return [Recommendation(row) for row in pa.table(self.explain(picked)).to_pylist()]
+        return pa.table(self.explain(picked))
 
     def for_baskets(self, baskets: pa.Array, top: int | None) -> Iterator[tuple[int, ndarray, ndarray]]:
         """For runs of a list array's rows: the first row, list offsets, and the offers picked for them."""
@@ -120,7 +121,7 @@ class Recommender:
                     items, labels = items.cast(pa.large_string()), labels.cast(pa.large_string())
             except pa.ArrowException:
                 raise InputError(
-                    f"The baskets hold {items.type} items, but the rules hold {labels.type}. Convert them first."
+                    f"The baskets hold {items.type} items, but the rules hold {labels.type}. Convert them."
                 ) from None
             found = pc.index_in(items, labels)
         return np.array(found.fill_null(-1), np.int32)

@@ -1,7 +1,9 @@
 """What itemsets and rules have in common: a table, in whichever library the user works."""
 
+import gc
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -68,7 +70,8 @@ class Result(ABC):
 
         columns = self.rows.columns(np.hstack([self.rows.nodes(span) for span in self.rows.spans()]), names)
         cells = (_cells(self.rows.lattice, c, cell) if c.dtype == np.int32 else c for c in columns)
-        return pd.DataFrame(dict(zip(names, cells, strict=True)), copy=False)
+        with _no_collection():
+            return pd.DataFrame(dict(zip(names, cells, strict=True)), copy=False)
 
     def __repr__(self) -> str:
         from apriori_spark.report.tables import table_text
@@ -85,6 +88,18 @@ def whole_number(name: str, value: Any, least: int) -> int:
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
     return int(value)
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Making many lists sets off the cycle collector again and again, which takes most of the time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def _cells(lattice: Lattice, nodes: ndarray, cell: type) -> ndarray:

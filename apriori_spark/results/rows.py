@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy import ndarray
 
+from apriori_spark.engines.pool import in_order
 from apriori_spark.mining.lattice import Lattice
-from apriori_spark.results.pool import in_order
 
 BATCH_ROWS = 1 << 16
 BATCH_BYTES = 1 << 26  # far below Arrow's 2 GB, even once every character is escaped for JSON

@@ -44,7 +44,7 @@ class Rules(Result):
 
     @cached_property
     def notes(self) -> list[str]:
-        """Sentences for the user: items that no rule can hold, and why there are no rules if there are none."""
+        """Sentences for the user: items that no rule can hold, and why there are no rules, if so."""
         notes = [
             f"{item!r}, given to {flag(side)}, is not a frequent item."
             for side in ("antecedent", "consequent")
@@ -66,12 +66,13 @@ class Rules(Result):
 
     def recommend(self, basket: Iterable[Any], top: int | None = 5) -> list[Recommendation]:
         """Items to add to one basket, by confidence and then lift. With `top=None`, all of them."""
-        return self.recommender.for_basket(basket, top)
+        return [Recommendation(row) for row in self.recommender.table(basket, top).to_pylist()]
 
     def recommend_all(self, baskets: Any, top: int | None = 5, **options: Any) -> Any:
-        """A row for each basket and recommended item, from anything that `mine` takes, with its input options.
+        """A row for each basket and recommended item, from anything that `mine` takes.
 
-        A Spark DataFrame gives a Spark DataFrame, and anything else an Arrow table.
+        A Spark DataFrame gives a Spark DataFrame, and anything else an Arrow table. `options` are input
+        and engine options.
         """
         from apriori_spark.results.recommend import recommend_all
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy import ndarray
 
+from apriori_spark.engines.pool import in_order
 from apriori_spark.errors import LimitError
 from apriori_spark.kernels.rules import IN_ANTECEDENT, IN_CONSEQUENT, split
 from apriori_spark.mining.lattice import Lattice, item_flags
 from apriori_spark.results.measures import MEASURES, Counts
-from apriori_spark.results.pool import in_order
 from apriori_spark.results.rows import Rows
 from apriori_spark.settings import RuleOptions
 
@@ -74,7 +74,7 @@ class RuleRows(Rows):
         """What would fit, from the rules counted so far: those of the shortest unions."""
         trie, options, limit = self.lattice.trie, self.options, self.options.max_rules
         totals = np.cumsum(sizes, dtype=np.int64)
-        # A task that reached the limit by itself left its last unions uncounted, so look at the last counted.
+        # A task that passed the limit by itself left the rest of its unions uncounted.
         passed = min(np.searchsorted(totals, limit, side="right"), np.searchsorted(totals, totals[-1]) + 1)
         length = int(trie.lengths(unions[min(passed, len(unions) - 1)]))
         cures = []

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from apriori_spark.engines.base import Files
+from apriori_spark.engines.base import File, Files
+from apriori_spark.engines.pool import in_order
 from apriori_spark.errors import InputError
 from apriori_spark.mining.lattice import Lattice
 from apriori_spark.mining.stats import LevelStats, PassStats, RunStats
@@ -19,7 +20,6 @@ from apriori_spark.mining.trie import Level, Trie
 from apriori_spark.results.destination import Destination, Kind, Stage, read_manifest
 from apriori_spark.results.formats import write_part
 from apriori_spark.results.itemsets import Itemsets
-from apriori_spark.results.pool import in_order
 from apriori_spark.results.result import Result
 from apriori_spark.results.rules import Rules
 from apriori_spark.settings import CONDENSED, MiningOptions, OutputOptions, RuleOptions
@@ -29,8 +29,8 @@ RUN = Kind("saved run", "run.json")
 BATCHES_PER_PART = 4
 
 
-def check_destination(options: OutputOptions, files: Files, inputs: Iterable[Any] = ()) -> None:
-    """Refuse an output folder that a run could not be saved in. `inputs` are resolved paths, or `File`s."""
+def check_destination(options: OutputOptions, files: Files, inputs: Iterable[File | str] = ()) -> None:
+    """Refuse an output folder that a run could not be saved in."""
     if options.output is not None:
         Destination(files, options.output, RUN, options.overwrite).check(inputs)
 

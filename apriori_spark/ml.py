@@ -1,0 +1,255 @@
+"""A Spark ML estimator to use in place of `pyspark.ml.fpm.FPGrowth`. `docs/migrating.md` compares them."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property, partial
+from typing import Any, Self
+
+import pyarrow as pa
+from pyspark import keyword_only
+from pyspark.errors import AnalysisException
+from pyspark.ml import Estimator, Model
+from pyspark.ml.param import Param, Params, TypeConverters
+from pyspark.ml.param.shared import HasPredictionCol
+from pyspark.ml.util import (
+    DefaultParamsReadable,
+    DefaultParamsReader,
+    DefaultParamsWritable,
+    DefaultParamsWriter,
+    MLReadable,
+    MLReader,
+    MLWritable,
+    MLWriter,
+)
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.types import ArrayType, StructField, StructType
+
+from apriori_spark import api
+from apriori_spark.engines.spark import export
+from apriori_spark.engines.spark.files import HadoopFiles
+from apriori_spark.errors import InputError
+from apriori_spark.results import Itemsets, Rules, store
+from apriori_spark.results.recommender import Recommender
+from apriori_spark.results.result import Result
+from apriori_spark.settings import DEFAULT_LIMIT, OutputOptions, RuleOptions
+
+
+def _param(name: str, doc: str, converter: Any) -> Param:
+    return Param(Params._dummy(), name, doc, typeConverter=converter)
+
+
+def _share(value: Any) -> float:
+    if not 0 <= (share := TypeConverters.toFloat(value)) <= 1:
+        raise InputError(f"minSupport and minConfidence are shares from 0 to 1, not {value!r}.")
+    return share
+
+
+def _positive(value: Any) -> int:
+    if (number := TypeConverters.toInt(value)) < 1:
+        raise InputError(f"numPartitions, maxItemsets and maxRules must be at least 1, not {value!r}.")
+    return number
+
+
+class _AprioriParams(HasPredictionCol):
+    itemsCol = _param("itemsCol", "The array column that holds the baskets.", TypeConverters.toString)
+    minSupport = _param("minSupport", "The least share of baskets that a frequent itemset is in.", _share)
+    minConfidence = _param(
+        "minConfidence", "The least confidence of a rule. Changing it needs no fit.", _share
+    )
+    numPartitions = _param("numPartitions", "The number of partitions to count in.", _positive)
+    maxItemsets = _param("maxItemsets", "More itemsets than this are an error.", _positive)
+    maxRules = _param("maxRules", "More rules than this are an error.", _positive)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._setDefault(minSupport=0.3, minConfidence=0.8, itemsCol="items", predictionCol="prediction")
+        self._setDefault(maxItemsets=DEFAULT_LIMIT, maxRules=DEFAULT_LIMIT)
+
+    def getItemsCol(self) -> str:
+        return self.getOrDefault(self.itemsCol)
+
+    def getMinSupport(self) -> float:
+        return self.getOrDefault(self.minSupport)
+
+    def getMinConfidence(self) -> float:
+        return self.getOrDefault(self.minConfidence)
+
+    def getNumPartitions(self) -> int:
+        return self.getOrDefault(self.numPartitions)
+
+    def getMaxItemsets(self) -> int:
+        return self.getOrDefault(self.maxItemsets)
+
+    def getMaxRules(self) -> int:
+        return self.getOrDefault(self.maxRules)
+
+    def setItemsCol(self, value: str) -> Self:
+        return self._set(itemsCol=value)
+
+    def setMinConfidence(self, value: float) -> Self:
+        return self._set(minConfidence=value)
+
+    def setPredictionCol(self, value: str) -> Self:
+        return self._set(predictionCol=value)
+
+    def setMaxRules(self, value: int) -> Self:
+        return self._set(maxRules=value)
+
+    def _items_field(self, dataset: DataFrame) -> StructField:
+        """The baskets' column, found as Spark finds it: in any case, or within a struct."""
+        name = self.getItemsCol()
+        try:
+            (field,) = dataset.select(name).schema.fields
+        except AnalysisException:
+            columns = ", ".join(dataset.columns)
+            raise InputError(f"There is no column {name!r} among {columns}. Set itemsCol to one.") from None
+        if not isinstance(field.dataType, ArrayType):
+            raise InputError(
+                f"Column {name!r} must be an array of items, not {field.dataType.simpleString()}. "
+                "Group rows into baskets with collect_set, or cut text up with split."
+            )
+        return field
+
+
+class Apriori(Estimator["AprioriModel"], _AprioriParams, DefaultParamsReadable, DefaultParamsWritable):
+    """Mines the frequent itemsets of an array column."""
+
+    _input_kwargs: dict[str, Any]
+
+    @keyword_only
+    def __init__(
+        self,
+        *,
+        minSupport: float = 0.3,
+        minConfidence: float = 0.8,
+        itemsCol: str = "items",
+        predictionCol: str = "prediction",
+        numPartitions: int | None = None,
+        maxItemsets: int = DEFAULT_LIMIT,
+        maxRules: int = DEFAULT_LIMIT,
+    ) -> None:
+        super().__init__()
+        self.setParams(**self._input_kwargs)
+
+    def setParams(self, **params: Any) -> Self:
+        """Set any of the constructor's params."""
+        if unknown := [name for name in params if not self.hasParam(name)]:
+            raise TypeError(f"setParams() got an unexpected keyword argument {unknown[0]!r}")
+        return self._set(**{name: value for name, value in params.items() if value is not None})
+
+    def setMinSupport(self, value: float) -> Self:
+        return self._set(minSupport=value)
+
+    def setNumPartitions(self, value: int) -> Self:
+        return self._set(numPartitions=value)
+
+    def setMaxItemsets(self, value: int) -> Self:
+        return self._set(maxItemsets=value)
+
+    def _fit(self, dataset: DataFrame) -> "AprioriModel":
+        baskets = self._items_field(dataset).dataType
+        itemsets = api.mine(
+            dataset.select(F.col(self.getItemsCol()).alias("items")),
+            min_support=self.getMinSupport() or None,
+            min_count=None if self.getMinSupport() else 1,
+            partitions=self.getNumPartitions() if self.isSet(self.numPartitions) else None,
+            max_itemsets=self.getMaxItemsets(),
+        )
+        return self._copyValues(AprioriModel(itemsets, baskets)._resetUid(self.uid))
+
+
+class AprioriModel(Model, _AprioriParams, MLReadable["AprioriModel"], MLWritable):
+    """The itemsets that `Apriori` found, and the rules that follow from them at `minConfidence`."""
+
+    def __init__(self, itemsets: Itemsets, baskets: ArrayType) -> None:
+        super().__init__()
+        self.itemsets = itemsets
+        """The same result that `mine` returns, for further measures, filters and ranked recommendations."""
+        self._baskets = baskets
+        self._last_rules: Rules | None = None
+
+    @cached_property
+    def freqItemsets(self) -> DataFrame:
+        """Columns `items` and `freq`."""
+        return self._frame(self.itemsets, ["items", "count"]).withColumnRenamed("count", "freq")
+
+    @property
+    def associationRules(self) -> DataFrame:
+        """Columns `antecedent`, `consequent` (one item), `confidence`, `lift` and `support`."""
+        return self._frame(self._rules(), ["antecedent", "consequent", "confidence", "lift", "support"])
+
+    def write(self) -> MLWriter:
+        return _ModelWriter(self)
+
+    @classmethod
+    def read(cls) -> MLReader:
+        return _ModelReader()
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        name, baskets = self.getPredictionCol(), self._items_field(dataset).dataType
+        added = StructType([StructField(name, baskets)])
+        schema = export.extended_schema(dataset, range(len(dataset.columns)), added)
+        # The new column starts as a copy of the baskets, which the mapper replaces.
+        doubled = dataset.withColumn(name, F.col(self.getItemsCol()))
+        return export.map_frame(doubled, partial(_predict, self._rules().recommender), schema)
+
+    def _rules(self) -> Rules:
+        wanted = RuleOptions(self.getMinConfidence(), max_consequent_length=1, max_rules=self.getMaxRules())
+        if self._last_rules is None or self._last_rules.options != wanted:
+            self._last_rules = Rules(self.itemsets, wanted)
+        return self._last_rules
+
+    def _frame(self, result: Result, names: list[str]) -> DataFrame:
+        """With FPGrowth's very schema. No value is null, and `coalesce` is how to tell Spark so."""
+        labels = self.itemsets.lattice.labels
+
+        def not_null(name: str) -> Column:
+            values = F.col(name)
+            if name not in ("items", "antecedent", "consequent"):
+                return F.coalesce(values, F.lit(0)).alias(name)
+            item_type = self._baskets.elementType
+            if not self._baskets.containsNull and len(labels):
+                some_item = F.lit(labels[0].as_py()).cast(item_type)
+                values = F.transform(values, lambda item: F.coalesce(item, some_item))
+            return F.coalesce(values, F.array().cast(ArrayType(item_type, False))).alias(name)
+
+        return result.spark_frame(names).select(*map(not_null, names))
+
+    def __repr__(self) -> str:
+        return f"AprioriModel: uid={self.uid}, numTrainingRecords={self.itemsets.stats.baskets}"
+
+
+def _predict(recommender: Recommender, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        last = batch.num_columns - 1
+        for start, ends, picked in recommender.for_baskets(batch[last], None):
+            items = recommender.items(picked).cast(batch[last].type.value_type)
+            predictions = pa.ListArray.from_arrays(ends, items, type=batch[last].type)
+            yield batch[start : start + len(predictions)].set_column(last, batch.field(last), predictions)
+
+
+class _ModelWriter(MLWriter):
+    """`metadata/` as for any Spark ML model, and `data/` as a saved run."""
+
+    def __init__(self, model: AprioriModel) -> None:
+        super().__init__()
+        self._model = model
+
+    def saveImpl(self, path: str) -> None:
+        extra = {"basketType": self._model._baskets.jsonValue()}
+        DefaultParamsWriter.saveMetadata(self._model, path, self.sc, extra)
+        store.save_run(self._model.itemsets, None, OutputOptions(f"{path}/data"), HadoopFiles(self.sc))
+
+
+class _ModelReader(MLReader[AprioriModel]):
+    def load(self, path: str) -> AprioriModel:
+        metadata = DefaultParamsReader.loadMetadata(path, self.sc)
+        if "basketType" not in metadata:
+            raise InputError(
+                f"{path} holds a {metadata['class']}, not an AprioriModel. Fit one, and save it."
+            )
+        itemsets = store.load_run(f"{path}/data", HadoopFiles(self.sc))
+        itemsets.session = self.sparkSession
+        model = AprioriModel(itemsets, ArrayType.fromJson(metadata["basketType"]))._resetUid(metadata["uid"])
+        DefaultParamsReader.getAndSetParams(model, metadata)
+        return model
