@@ -1,0 +1,109 @@
+"""Small steps on Arrow arrays that formats and layouts share."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+BATCH_ITEMS = 1 << 20
+# White space, and the invisible leftovers of exports: NUL, DOS's end of file, byte-order marks.
+PADDING = (
+    " \t\n\r\v\f\x00\x1a\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff"
+    + "".join(map(chr, range(0x2000, 0x200C)))
+)  # fmt: skip
+
+
+def is_list(kind: pa.DataType) -> bool:
+    lists = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
+    return isinstance(kind, lists) and not pa.types.is_map(kind)
+
+
+def item_type(kind: pa.DataType) -> pa.DataType:
+    """The plain type of the values in a column, be they in lists, in a dictionary or neither."""
+    kind = kind.value_type if is_list(kind) else kind
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    if kind in (pa.large_string(), pa.string_view(), pa.null()):
+        return pa.string()
+    return pa.binary() if kind in (pa.large_binary(), pa.binary_view()) else kind
+
+
+def plain(values: pa.Array) -> pa.Array:
+    """The values, out of any dictionary."""
+    if pa.types.is_dictionary(values.type):
+        return plain(values.dictionary).take(values.indices)
+    return values.cast(item_type(values.type))
+
+
+def as_items(values: pa.Array) -> pa.Array:
+    """The values in their plain type, with null for empty text and NaN. A dictionary stays one."""
+    if pa.types.is_dictionary(values.type):
+        return coded(values.indices, as_items(values.dictionary))
+    values = plain(values)
+    if pa.types.is_floating(values.type):
+        blank = pc.is_nan(values)
+    elif pa.types.is_string(values.type):
+        blank = pc.equal(pc.binary_length(values), pa.scalar(0, pa.int32()))
+    else:
+        return values
+    return pc.if_else(blank, None, values) if blank.true_count else values
+
+
+def coded(codes: pa.Array, dictionary: pa.Array) -> pa.DictionaryArray:
+    """A dictionary array with its nulls among the codes, where Arrow's own functions look for them."""
+    codes = codes.cast(pa.int32())
+    if dictionary.null_count:
+        valid = flags(dictionary.is_valid())
+        codes = pa.array(np.cumsum(valid, dtype=np.int32) - 1, mask=~valid).take(codes)
+        dictionary = dictionary.drop_null()
+    return pa.DictionaryArray.from_arrays(codes, dictionary, safe=False)
+
+
+def trimmed(text: pa.Array) -> pa.Array:
+    """Text without its padding, and null where that leaves nothing."""
+    return as_items(pc.utf8_trim(text, PADDING))
+
+
+def flags(mask: pa.Array) -> np.ndarray:
+    return np.asarray(mask.fill_null(False).to_numpy(zero_copy_only=False))
+
+
+def lengths(lists: pa.Array) -> np.ndarray:
+    return np.asarray(pc.list_value_length(lists).fill_null(0).to_numpy())
+
+
+def offsets_of(sizes: np.ndarray) -> np.ndarray:
+    offsets = np.zeros(len(sizes) + 1, np.int32)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
+
+
+def lists_of(sizes: np.ndarray, values: pa.Array) -> pa.ListArray:
+    return pa.ListArray.from_arrays(offsets_of(sizes), values)
+
+
+def keep_items(lists: pa.ListArray, keep: np.ndarray) -> pa.ListArray:
+    """The same lists, with only the values that `keep` marks."""
+    offsets = offsets_of(keep)[offsets_of(lengths(lists))]
+    return pa.ListArray.from_arrays(offsets, lists.flatten().filter(keep))
+
+
+def without_nulls(lists: pa.ListArray) -> pa.ListArray:
+    values = lists.flatten()
+    return keep_items(lists, flags(values.is_valid())) if values.null_count else lists
+
+
+def row_of(lists: pa.ListArray, position: int) -> int:
+    """The list that holds the value at `position`."""
+    return int(np.searchsorted(np.cumsum(lengths(lists)), position, side="right"))
+
+
+def across(columns: list[pa.Array]) -> pa.ListArray:
+    """A list of each row's cells, from columns of one type."""
+    width, height = len(columns), len(columns[0])
+    order = np.arange(width * height, dtype=np.int32).reshape(width, height).T.ravel()
+    return lists_of(np.full(height, width), pa.concat_arrays(columns).take(order))
+
+
+def slices(batch: pa.RecordBatch | pa.Table, values: int) -> list[pa.RecordBatch | pa.Table]:
+    """Cut a batch or table that holds so many values into batches of the usual size."""
+    step = max(1, -(-len(batch) // max(1, -(-values // BATCH_ITEMS))))
+    return [batch.slice(start, step) for start in range(0, len(batch), step)]

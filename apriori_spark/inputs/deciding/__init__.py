@@ -1,0 +1,1 @@
+"""Which layout a table has, judged from its sample. Where two are plausible, the user chooses."""

@@ -1,0 +1,1 @@
+"""The formats. Each opens files or a frame as a `Table`."""

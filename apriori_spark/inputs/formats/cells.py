@@ -1,0 +1,118 @@
+"""The one splitter of delimited text, for rows of any length.
+
+Arrow's CSV reader wants rows of one length. So each cell is put on a line of its own, with a marker
+line after each row. Arrow then unquotes and dictionary-encodes the cells as a single column, and
+only the dictionary is trimmed and decoded.
+"""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from apriori_spark.inputs.arrays import coded, flags, lengths, lists_of, offsets_of, trimmed, without_nulls
+from apriori_spark.inputs.table import row_error
+
+SPACE = " "  # as a separator: any run of spaces and tabs
+_MARKER = b"\xff"  # never part of UTF-8
+_ROW_END = b"\n" + _MARKER + b"\n"
+_WELL_QUOTED = r'^(?:(?:"(?:[^"]|"")*" *| *(?:[^" \n][^\n]*)?)\n)*$'
+_QUOTED_CELL = re.compile(
+    rb'^ *(?:(?P<standard>"(?:[^"]++|"")*+") *$'
+    rb'|"(?P<backslashed>(?:[^"\\\xff]|\\.)*+)" *$'
+    rb'|(?P<open>"(?:[^"]++|"")*+\Z)'
+    rb'|(?P<literal>"[^\n"]*"[^\n]*)|")',
+    re.MULTILINE,
+)
+
+
+def split_cells(data: bytes, separator: str, path: str) -> tuple[pa.ListArray, bytes]:
+    """The trimmed cells of each row that is not blank, with null for an empty one.
+
+    `data` is whole lines of UTF-8. Also returns the lines at its end that are inside an open quote.
+    """
+    between = separator.encode()
+    marked = (data.replace(b"\t", b" ") if separator == SPACE else data).replace(b"\n", _ROW_END)
+    marked, unfinished = marked.replace(between, b"\n"), b""
+    if b'"' in marked and not pc.match_substring_regex(pa.scalar(marked), _WELL_QUOTED).as_py():
+        marked, unfinished = _requoted(marked, between, path)
+    if not marked:
+        return pa.array([], pa.list_(pa.dictionary(pa.int32(), pa.string()))), unfinished
+    cells = _parsed(marked)
+    codes, words = cells.indices.to_numpy(), cells.dictionary
+    is_end = codes == codes[-1]
+    sizes = np.diff(np.flatnonzero(is_end), prepend=-1) - 1
+    if b'"' in marked:
+        words = pc.replace_substring(pc.replace_substring(words, _ROW_END, b"\r"), b"\n", between)
+        words = pc.replace_substring(words, b"\r", b"\n")
+    # The marker's place in the dictionary goes to another word, which spares renumbering the codes.
+    words = pc.if_else(pc.equal(words, _MARKER), b"?", words).cast(pa.string())
+    rows = lists_of(sizes, coded(pa.array(codes[~is_end]), trimmed(words)))
+    if rows.values.null_count:
+        if separator == SPACE:
+            rows = without_nulls(rows)
+            filled = lengths(rows) > 0
+        else:
+            filled = np.logical_or.reduceat(flags(rows.values.is_valid()), offsets_of(sizes)[:-1])
+        rows = rows if filled.all() else rows.filter(filled)
+    return rows, unfinished
+
+
+def split_within(cells: pa.Array, separator: str) -> pa.ListArray:
+    """Each cell's trimmed parts. A blank cell has none."""
+    cells = cells.fill_null("")
+    parts = pc.utf8_split_whitespace(cells) if separator == SPACE else pc.split_pattern(cells, separator)
+    words = parts.flatten().dictionary_encode()
+    return lists_of(lengths(parts), coded(words.indices, trimmed(words.dictionary)))
+
+
+def open_quote(path: str, lines: bytes) -> Exception:
+    return row_error(
+        path,
+        lines.partition(b"\n")[0].decode(),
+        'opens a quote that it does not close. Write a quote inside a cell as "", in a quoted cell. '
+        "If the cell runs over several lines, move such a row to the top of the file, so that they are expected.",
+    )
+
+
+def _parsed(marked: bytes) -> pa.DictionaryArray:
+    unused = next(
+        (chr(code) for code in range(31, 0, -1) if code not in b"\n\r" and code not in marked), "\x7f"
+    )
+    table = csv.read_csv(
+        pa.BufferReader(marked),
+        csv.ReadOptions(column_names=["cell"], use_threads=False, block_size=len(marked) + 1),
+        csv.ParseOptions(delimiter=unused, newlines_in_values=True, ignore_empty_lines=False),
+        csv.ConvertOptions(column_types={"cell": pa.dictionary(pa.int32(), pa.binary())}),
+    )
+    return table.column(0).combine_chunks()
+
+
+def _requoted(marked: bytes, between: bytes, path: str) -> tuple[bytes, bytes]:
+    """Bring loose quoting into standard form: padding around quotes, \\" for a quote, `"Best" tea`."""
+    unfinished = b""
+
+    def standard(match: re.Match[bytes]) -> bytes:
+        nonlocal unfinished
+        if match["standard"]:
+            return match["standard"]
+        if match["backslashed"]:
+            return _quoted(re.sub(rb'\\(["\\])', rb"\1", match["backslashed"]))
+        if match["literal"]:
+            return _quoted(match["literal"])
+        start = marked.rfind(_MARKER, 0, match.start())
+        rest = marked[start + 2 if start >= 0 else 0 :]
+        unfinished = between.join(rest.replace(_ROW_END, b"\r").split(b"\n")).replace(b"\r", b"\n")
+        if not match["open"]:
+            raise open_quote(path, unfinished)
+        return b""
+
+    repaired = _QUOTED_CELL.sub(standard, marked)
+    end = repaired.rfind(_MARKER)
+    return repaired[: end + 2 if end >= 0 else 0], unfinished
+
+
+def _quoted(cell: bytes) -> bytes:
+    return b'"' + cell.replace(b'"', b'""') + b'"'

@@ -1,0 +1,198 @@
+"""The formats of mining tools, which declare their names in lines that start with @: ARFF and SPMF."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from apriori_spark.engines.base import Dataset, Engine, Lines
+from apriori_spark.errors import InputError
+from apriori_spark.inputs.arrays import (
+    BATCH_ITEMS,
+    coded,
+    flags,
+    lengths,
+    lists_of,
+    row_of,
+    trimmed,
+    without_nulls,
+)
+from apriori_spark.inputs.column import Column
+from apriori_spark.inputs.formats.cells import SPACE, split_within
+from apriori_spark.inputs.formats.dialect import columns_at
+from apriori_spark.inputs.formats.literals import QUOTED, split_values, unquoted
+from apriori_spark.inputs.formats.text import LONGEST_LINE, Head, read_head, read_text
+from apriori_spark.inputs.table import (
+    Rows,
+    Table,
+    expanded_size,
+    no_baskets,
+    row_error,
+    sample_height,
+    shown,
+    unique_names,
+)
+
+_ARFF = re.compile(rb"(?i)(?:\s*%[^\n]*\n)*+\s*@relation\b")
+_SPMF = re.compile(rb"(?:\s*[%#][^\n]*\n)*+\s*@(?:CONVERTED_FROM|ITEM=|FILETYPE)")
+_DATA_LINE = re.compile(rb"(?m)^[ \t]*[^\s@%#]")
+_ATTRIBUTE = re.compile(rf"(?im)^[ \t]*@attribute\s+({QUOTED}|[^\s{{]+)\s*(?:\{{\s*({QUOTED}|[^,}}]*)|(\w+))")
+_ITEM = re.compile(r"(?m)^@ITEM=(-?\d+)=(.*)$")
+
+
+class Attributes(NamedTuple):
+    names: list[str]
+    omitted: list[str]
+    """The value, as written, that a sparse row means by leaving an attribute out."""
+
+
+def is_arff(head: Head) -> bool:
+    return bool(_ARFF.match(head.data))
+
+
+def is_spmf(head: Head) -> bool:
+    return bool(_SPMF.match(head.data))
+
+
+def spmf_table(heads: Sequence[Head], engine: Engine) -> Table:
+    heads = [_with_data(head, engine) for head in heads]
+    names = {head.file.path: dict(_ITEM.findall(head.data.decode())) for head in heads}
+    columns = [Column("items", "items", [], pa.list_(pa.string()))]
+    size = expanded_size(head.file for head in heads)
+    return Table(
+        heads[0].file.path,
+        columns,
+        lambda _: read_text(engine, heads).map(_spmf_rows, names),
+        size,
+        "SPMF",
+        named=False,
+    )
+
+
+def arff_table(heads: Sequence[Head], engine: Engine) -> Table:
+    heads = [_with_data(head, engine) for head in heads]
+    declared = {head.file.path: _attributes(head) for head in heads}
+    path = heads[0].file.path
+    names = declared[path].names
+    for other, attributes in declared.items():
+        if set(attributes.names) != set(names):
+            raise InputError(
+                f"{shown(other)} and {shown(path)} declare different attributes. Mine them apart."
+            )
+
+    def read(wanted: Sequence[str]) -> Dataset[Rows]:
+        return read_text(engine, heads).map(_arff_rows, (declared, wanted))
+
+    first = next(_arff_rows(iter([Lines(path, True, heads[0].data)]), (declared, names))).batch
+    first = first.slice(0, sample_height(len(names)))
+    words = np.array([*first[0].dictionary.to_pylist(), ""], object)
+    columns = [
+        Column(name, name, words[first[name].indices.fill_null(-1).to_numpy()].tolist()) for name in names
+    ]
+    return Table(path, columns, read, expanded_size(head.file for head in heads), "ARFF", declared=True)
+
+
+def _with_data(head: Head, engine: Engine) -> Head:
+    """A head that reaches past the declarations."""
+    while not _DATA_LINE.search(head.data):
+        if head.complete:
+            raise no_baskets(head.file.path)
+        if len(head.data) > LONGEST_LINE:
+            raise InputError(
+                f"{shown(head.file.path)} has over {LONGEST_LINE >> 20} MB of declarations, the limit."
+            )
+        head = read_head(engine, head.file, head.encoding, 8 * len(head.data))
+    return head
+
+
+def _data_lines(data: bytes, comment: str) -> pa.Array:
+    lines = trimmed(pc.split_pattern(pa.array([data], pa.string()), "\n").values).drop_null()
+    return lines.filter(pc.invert(pc.match_substring_regex(lines, f"^[@{comment}]")))
+
+
+def _spmf_rows(chunks: Iterator[Lines], declared: Mapping[str, Mapping[str, str]]) -> Iterator[Rows]:
+    for path, _first, data in chunks:
+        names = declared[path]
+        for number, name in _ITEM.findall(data.decode()) if b"@ITEM" in data else ():
+            if names.get(number) != name:
+                raise row_error(
+                    path, f"@ITEM={number}={name}", "comes too late. Move the @ITEM lines to the top."
+                )
+        lines = _data_lines(data, "#%")
+        if (odd := flags(pc.match_substring_regex(lines, r"[^\d\s]"))).any():
+            problem = "is not item numbers between spaces. Sequences and utilities can't be mined."
+            raise row_error(path, lines[int(odd.argmax())].as_py(), problem)
+        lists = without_nulls(split_within(lines, SPACE))
+        labels = pa.array(
+            [names.get(word, word) for word in lists.values.dictionary.to_pylist()], pa.string()
+        )
+        yield Rows(
+            pa.record_batch(
+                [lists_of(lengths(lists), coded(lists.values.indices, trimmed(labels)))], ["items"]
+            ),
+            path,
+        )
+
+
+def _attributes(head: Head) -> Attributes:
+    found = _ATTRIBUTE.findall(head.data.decode())
+    if not found or any(kind.lower() == "relational" for _, _, kind in found):
+        raise InputError(
+            f"{shown(head.file.path)} needs plain @attribute lines: nominal, numeric, string or date."
+        )
+    names = unquoted(pa.array([name for name, _, _ in found]), ()).fill_null("").to_pylist()
+    return Attributes(
+        unique_names(names),
+        [first or ("?" if kind.lower() in ("string", "date") else "0") for _, first, kind in found],
+    )
+
+
+def _arff_rows(
+    chunks: Iterator[Lines], shared: tuple[Mapping[str, Attributes], Sequence[str]]
+) -> Iterator[Rows]:
+    declared, wanted = shared
+    for path, _first, data in chunks:
+        attributes = declared[path]
+        positions = {name: position for position, name in enumerate(attributes.names)}
+        lines = _data_lines(data, "%")
+        if pc.match_substring(lines, "%").true_count:
+            lines = trimmed(pc.replace_substring_regex(lines, rf"""^((?:{QUOTED}|[^'"%])*)%.*$""", r"\1"))
+        step = max(1, 4 * BATCH_ITEMS // len(positions))
+        for start in range(0, len(lines), step):
+            cells = _arff_cells(lines[start : start + step], attributes, path)
+            yield Rows(
+                pa.record_batch(columns_at(cells, [positions[name] for name in wanted]), list(wanted)),
+                path,
+                cells,
+            )
+
+
+def _arff_cells(lines: pa.Array, attributes: Attributes, path: str) -> pa.ListArray:
+    """Every attribute's value in every row, be it written as `a,b` or as `{0 a, 7 b}`."""
+    width, sparse = len(attributes.names), flags(pc.starts_with(lines, "{"))
+    grid = np.tile(np.arange(width, dtype=np.int32), (len(lines), 1))
+    dense = split_values(lines.filter(~sparse))
+    pairs = split_values(pc.utf8_slice_codeunits(lines.filter(sparse), 1, -1))
+    parts = pc.extract_regex(pairs.values.dictionary, r"^\s*(?P<place>\d{1,9})\s+(?P<value>.+)$")
+    codes = pairs.values.indices.to_numpy()
+    places = pc.struct_field(parts, "place").cast(pa.int32()).fill_null(width).to_numpy()[codes]
+    given = flags(trimmed(pairs.values.dictionary).is_valid())[codes]
+
+    broken = sparse & ~flags(pc.ends_with(lines, "}"))
+    broken[~sparse] = lengths(dense) != width
+    if (stray := given & (places >= width)).any():
+        broken[np.flatnonzero(sparse)[row_of(pairs, int(stray.argmax()))]] = True
+    if broken.any():
+        problem = f"does not fit the {width:,} attributes. Correct it, and leave out instance weights."
+        raise row_error(path, lines[int(broken.argmax())].as_py(), problem)
+
+    grid[~sparse] = width + dense.values.indices.to_numpy().reshape(-1, width)
+    rows = np.repeat(np.flatnonzero(sparse), lengths(pairs))
+    grid[rows[given], places[given]] = width + len(dense.values.dictionary) + codes[given]
+    words = pa.concat_arrays(
+        [pa.array(attributes.omitted), dense.values.dictionary, pc.struct_field(parts, "value")]
+    )
+    return lists_of(np.full(len(lines), width), coded(pa.array(grid.ravel()), unquoted(words, ("?",))))

@@ -1,0 +1,210 @@
+"""Delimited text as a table. The driver finds each file's dialect from its head."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from apriori_spark.engines.base import Dataset, Lines
+from apriori_spark.errors import InputError
+from apriori_spark.inputs.arrays import lengths, offsets_of
+from apriori_spark.inputs.formats.cells import SPACE, open_quote
+from apriori_spark.inputs.formats.dialect import Dialect, read_rows
+from apriori_spark.inputs.formats.header import (
+    TITLE_ROWS,
+    Row,
+    extent,
+    find_header,
+    is_rectangular,
+    repeats_names,
+    text_columns,
+)
+from apriori_spark.inputs.formats.separator import (
+    MARKS,
+    NAMES,
+    NONE,
+    common_mark,
+    find_separator,
+    given_separator,
+    stated_separator,
+)
+from apriori_spark.inputs.formats.text import Head
+from apriori_spark.inputs.table import (
+    SAMPLE_ROWS,
+    LineSample,
+    Rows,
+    Table,
+    expanded_size,
+    no_baskets,
+    sample_height,
+    shown,
+    unique_names,
+)
+from apriori_spark.inputs.vocabulary import LIST, folded
+from apriori_spark.settings import InputOptions
+
+WIDEST_UNNAMED = 10_000
+
+
+class _Start:
+    """The first rows of one file, below any comments."""
+
+    def __init__(self, head: Head, separator: str, foreign: bytes) -> None:
+        self.path = head.file.path
+        self.dialect = Dialect(separator, foreign=foreign)
+        cells, unfinished = self.dialect.split(head.data, self.path)
+        if unfinished and (head.complete or not len(cells)):
+            raise open_quote(self.path, unfinished)
+        self.line_breaks = bool(unfinished or pc.match_substring(cells.values.dictionary, "\n").true_count)
+        rows = _first_rows(cells)
+        stated = int(stated_separator(head.data[:100].decode(errors="ignore")) is not None)
+        if separator not in (SPACE, NONE) and (inner := _inner_separator(rows[stated:])):
+            self.dialect = replace(self.dialect, inner=inner)
+            rows = _first_rows(self.dialect.split(head.data, self.path)[0])
+        self.skip = next(
+            (at for at, row in enumerate(rows) if at >= stated and not _is_comment(row, separator)), stated
+        )
+        self.rows = rows[self.skip :]
+        self.labels: list[str] = []
+
+    def take_header(self, position: int) -> None:
+        header, body = self.rows[position], self.rows[position + 1 :]
+        self.rows, self.skip = body, self.skip + position + 1
+        self.labels = header[: max(extent(header), *map(extent, body), 0)]
+        # Where rows of data may equal the header, a repeat of it is data.
+        if not repeats_names(header, body) and not all(cell.isdecimal() for cell in header if cell):
+            self.dialect = replace(self.dialect, header=tuple(header))
+            self.rows = [row for row in body if row != header]
+
+    def finished(self, names: Sequence[str]) -> Dialect:
+        short = sum(len(row) < len(names) for row in self.rows)
+        return replace(
+            self.dialect, skip=self.skip, names=tuple(names), short_rows=short > max(1, len(self.rows) // 50)
+        )
+
+
+def delimited_table(
+    heads: Sequence[Head], options: InputOptions, text: Callable[[bool], Dataset[Lines]], form: str = ""
+) -> Table:
+    """The first head decides. `text` reads the files, each as one task if its argument says so."""
+    starts = _starts(heads, options)
+    main = starts[0]
+    spaced = main.dialect.separator == SPACE
+    pooled = main.rows if len(main.rows) > TITLE_ROWS else _pooled(starts)
+    position = find_header(pooled, options, spaced, main.path)
+    if position is None:
+        rows = [row for start in starts for row in start.rows][:SAMPLE_ROWS]
+        width = min(max(map(extent, rows), default=0), WIDEST_UNNAMED)
+        names = labels = [str(number + 1) for number in range(width)]
+        dialects = {start.path: start.finished(names) for start in starts}
+    else:
+        names, labels, dialects, rows = _by_header(starts, position)
+    if not rows:
+        raise no_baskets(main.path)
+
+    def read(wanted: Sequence[str], outside: Sequence[str] | None = None) -> Dataset[Rows]:
+        for path, dialect in dialects.items():
+            if missing := sorted(set(wanted) - set(dialect.names)):
+                raise InputError(
+                    f"{shown(path)} has no column {shown(missing[0])}, which other files have. "
+                    "Mine files with the same columns, or leave it out with --ignore-column."
+                )
+        return text(any(start.line_breaks for start in starts)).map(read_rows, (dialects, wanted, outside))
+
+    return Table(
+        place=main.path,
+        columns=text_columns(names, labels, rows[: sample_height(len(names))]),
+        read=read,
+        size=expanded_size(head.file for head in heads),
+        form=_form(main, position is not None, form),
+        named=position is not None,
+        lines=LineSample(rows, spaced, is_rectangular(rows, len(names)), read),
+    )
+
+
+def _starts(heads: Sequence[Head], options: InputOptions) -> list[_Start]:
+    if options.separator is not None:
+        return [_Start(head, given_separator(options.separator), b"") for head in heads]
+    separator = find_separator(heads[0].data.decode(), heads[0].file.path)
+    starts = []
+    for head in heads:
+        own, unseen = separator, [mark for mark in MARKS if mark.encode() not in head.data]
+        if head is not heads[0] and len(unseen) < len(MARKS) and separator in (SPACE, *unseen):
+            own = common_mark(head.data.decode().splitlines()[:SAMPLE_ROWS]) or separator
+        foreign = "".join(unseen).replace("\t", "").encode() if own == SPACE else b""
+        starts.append(_Start(head, own, foreign))
+    return starts
+
+
+def _pooled(starts: list[_Start]) -> list[Row]:
+    """Rows of several small files, as evidence about the first one's header."""
+    return [row for start in starts for row in start.rows if start is starts[0] or row not in starts[0].rows][
+        :SAMPLE_ROWS
+    ]
+
+
+def _by_header(
+    starts: list[_Start], position: int
+) -> tuple[list[str], list[str], dict[str, Dialect], list[Row]]:
+    """The names and labels of all files' columns, each file's dialect, and sample rows in that order."""
+    known: dict[str, tuple[str, str]] = {}
+    dialects, rows = {}, []
+    for start in starts:
+        if start.rows:
+            start.take_header(position if start is starts[0] else _same_header(start, starts[0]))
+        own = unique_names(start.labels)
+        keys = unique_names(map(folded, start.labels))
+        own = [
+            known.setdefault(key, pair)[0]
+            for key, pair in zip(keys, zip(own, start.labels, strict=True), strict=True)
+        ]
+        names = [name for name, _ in known.values()]
+        dialects[start.path] = start.finished(own if start.rows else names)
+        for row in start.rows[: max(0, SAMPLE_ROWS - len(rows))]:
+            cells = dict(zip(own, row, strict=False))
+            rows.append(row if own == names else [cells.get(name, "") for name in names])
+    return names, [label for _, label in known.values()], dialects, rows
+
+
+def _same_header(start: _Start, main: _Start) -> int:
+    names = set(map(folded, main.labels))
+    shared = [len(names & set(map(folded, row))) for row in start.rows[:TITLE_ROWS]]
+    position = shared.index(max(shared))
+    if 2 * shared[position] <= min(len(names), len(start.rows[position])):
+        raise InputError(
+            f"{shown(start.path)} starts with\n  {shown(','.join(start.rows[0]))}\nbut {shown(main.path)} has the "
+            f"header\n  {shown(','.join(main.labels))}\nGive each file that header, or name only the files that have it."
+        )
+    return position
+
+
+def _first_rows(cells: pa.ListArray) -> list[Row]:
+    cells = cells[: sample_height(len(cells.values) // max(1, len(cells)))]
+    words = [*cells.values.dictionary.to_pylist(), ""]
+    flat = [words[code] for code in cells.flatten().indices.fill_null(-1).to_numpy().tolist()]
+    return [flat[start:end] for start, end in pairwise(offsets_of(lengths(cells)).tolist())]
+
+
+def _inner_separator(rows: list[Row]) -> str | None:
+    if rows and all(extent(row) == 1 for row in rows) and not LIST.fullmatch(rows[-1][0]):
+        return common_mark([row[0] for row in rows])
+    return None
+
+
+def _is_comment(row: Row, separator: str) -> bool:
+    return (
+        row[0] == "#"
+        if separator == SPACE
+        else row[0].startswith("# ") and extent(row) <= max(1, sum(cell.count(" ") for cell in row) // 2)
+    )
+
+
+def _form(start: _Start, named: bool, form: str) -> str:
+    separator = start.dialect.inner or start.dialect.separator
+    parts = [form or ("text" if separator == NONE else f"{NAMES.get(separator, shown(separator))}-separated")]
+    parts.append("with a header" if named else "no header")
+    if above := start.skip - named:
+        parts.append(f"{above} title {'row' if above == 1 else 'rows'} skipped")
+    return ", ".join(parts)

@@ -1,0 +1,90 @@
+"""Finds the files, and opens them in the format that their contents show."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from apriori_spark.engines.base import Engine, File
+from apriori_spark.errors import InputError
+from apriori_spark.inputs.formats.declared import arff_table, is_arff, is_spmf, spmf_table
+from apriori_spark.inputs.formats.delimited import delimited_table
+from apriori_spark.inputs.formats.jsonlines import is_json, json_table
+from apriori_spark.inputs.formats.parquet import parquet_table
+from apriori_spark.inputs.formats.text import read_head, read_text
+from apriori_spark.inputs.table import Table, no_baskets, shown
+from apriori_spark.settings import InputOptions
+
+_MAGIC = {b"PAR1": "Parquet", b"PK\x03\x04": "a workbook", b"\xd0\xcf\x11\xe0": "a workbook"}
+
+
+def open_files(paths: Sequence[str], options: InputOptions, engine: Engine) -> tuple[Table, list[File]]:
+    try:
+        files = list(dict.fromkeys(file for path in paths for file in _found(path, engine)))
+        return _table([file for file in files if file.size], paths, options, engine), files
+    except OSError as error:
+        raise InputError(
+            f"Can't read {shown(', '.join(paths))}: {shown(error)}. Check that it is readable and complete."
+        ) from None
+
+
+def _found(path: str, engine: Engine) -> list[File]:
+    system = engine.files(path)
+    if files := system.find(path):
+        if system.kind(path) == "folder" and system.kind(f"{path}/_delta_log"):
+            raise InputError(
+                f"{shown(path)} is a Delta table, whose files may hold deleted rows. "
+                "Give mine spark.read.format('delta').load(path)."
+            )
+        return files
+    if system.kind(path) == "folder":
+        raise InputError(
+            f"The folder {shown(path)} holds no files. Name the file or folder that has the baskets."
+        )
+    raise InputError(
+        f"There is no file {shown(path)}. Check the path, which may be a file, a folder or a glob."
+    )
+
+
+def _table(files: list[File], paths: Sequence[str], options: InputOptions, engine: Engine) -> Table:
+    if not files:
+        raise no_baskets(", ".join(paths))
+    largest = max(files, key=lambda file: file.size)
+    kind = _container(largest, engine)
+    for file in files:
+        # Files of one ending are of one kind, or their reader will say so.
+        if file.path.rpartition(".")[2] != largest.path.rpartition(".")[2]:
+            _check_alike(largest, kind, file, _container(file, engine))
+    if kind == "Parquet":
+        return parquet_table(files, [engine.files(path).resolve(path) for path in paths], engine)
+    if kind == "a workbook":
+        from apriori_spark.inputs.formats.workbook import workbook_table
+
+        return workbook_table([file for file in files if "/~$" not in file.path], options, engine)
+    heads = [read_head(engine, file, options.encoding) for file in files]
+    heads = [head for head in heads if head.data.strip() or not head.complete]
+    if not heads:
+        raise no_baskets(largest.path)
+    # The fullest head is the best evidence, so it decides. The files are still read in their own order.
+    ranked = sorted(heads, key=lambda head: -head.file.size)
+    tests = {"ARFF": is_arff, "SPMF": is_spmf, "JSON Lines": is_json}
+    kinds = [next((name for name, test in tests.items() if test(head)), "delimited text") for head in ranked]
+    for head, other in zip(ranked, kinds, strict=True):
+        _check_alike(ranked[0].file, kinds[0], head.file, other)
+    if opener := {"ARFF": arff_table, "SPMF": spmf_table, "JSON Lines": json_table}.get(kinds[0]):
+        return opener(heads, engine)
+    return delimited_table(ranked, options, partial(read_text, engine, heads))
+
+
+def _container(file: File, engine: Engine) -> str:
+    start = engine.files(file.path).head(file.path, 8)
+    if start.startswith(b"\x1f\x8b"):
+        raise InputError(f"{shown(file.path)} is compressed with gzip. Give it a name that ends in .gz.")
+    kind = _MAGIC.get(start[:4], "text")
+    return "text" if kind == "Parquet" and start.isascii() and start.decode().isprintable() else kind
+
+
+def _check_alike(file: File, kind: str, other: File, other_kind: str) -> None:
+    if kind != other_kind:
+        raise InputError(
+            f"{shown(file.path)} is {kind}, but {shown(other.path)} is {other_kind}. "
+            "Name files of one format, for example with a glob such as 'data/*.csv'."
+        )

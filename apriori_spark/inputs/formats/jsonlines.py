@@ -1,0 +1,107 @@
+"""JSON Lines: an array of items or a record on each line."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+
+import pyarrow as pa
+
+from apriori_spark.engines.base import Dataset, Engine, Lines
+from apriori_spark.errors import InputError
+from apriori_spark.inputs.arrays import is_list
+from apriori_spark.inputs.formats.text import Head, read_text
+from apriori_spark.inputs.table import Rows, Table, expanded_size, row_error, shown, typed_columns
+
+_ENDING = re.compile(r"\.(jsonl?|ndjson)(\.\w+)?$", re.IGNORECASE)
+_DOCUMENT = re.compile(rb"\s*(?:\[\s*[\[{]|[\[{] *\n)")
+
+
+def is_json(head: Head) -> bool:
+    if (
+        _ENDING.search(head.file.path)
+        or _DOCUMENT.match(head.data)
+        or re.match(rb'\s*\{\s*"[^"]*"\s*:', head.data)
+    ):
+        return True
+    try:
+        return head.data.lstrip()[:1] == b"[" and all(
+            isinstance(json.loads(line), list) for line in _lines(head.data)[:100]
+        )
+    except ValueError:
+        return False
+
+
+def json_table(heads: Sequence[Head], engine: Engine) -> Table:
+    path, data = heads[0].file.path, heads[0].data
+    if _DOCUMENT.match(data):
+        raise InputError(
+            f"{shown(path)} is one JSON document. Save it as JSON Lines, with a basket or record on each line "
+            "(jq -c '.[]' does that), or load it in Python and give mine the list."
+        )
+    arrays = data.lstrip().startswith(b"[")
+    found = _parsed(data, path, arrays, None, "infer").schema
+    schema = pa.schema([(field.name, _as_written(field.type)) for field in found])
+    sample = _parsed(data, path, arrays, schema, "error")
+
+    def read(names: Sequence[str]) -> Dataset[Rows]:
+        # Where the fields are the items, one that the head lacks must not go unnoticed.
+        strict = (
+            len(names) > 2
+            and len(names) >= len(schema) - 2
+            and not any(is_list(field.type) for field in schema)
+        )
+        wanted = schema if strict else sample.select(names).schema
+        return read_text(engine, heads).map(_rows, (arrays, wanted, "error" if strict else "ignore"))
+
+    return Table(
+        path,
+        typed_columns(sample),
+        read,
+        expanded_size(head.file for head in heads),
+        "JSON Lines",
+        named=not arrays,
+    )
+
+
+def _as_written(kind: pa.DataType) -> pa.DataType:
+    """Text stays text, even if it looks like a time."""
+    if is_list(kind):
+        return pa.list_(_as_written(kind.value_type))
+    return pa.string() if pa.types.is_timestamp(kind) or pa.types.is_null(kind) else kind
+
+
+def _rows(chunks: Iterator[Lines], shared: tuple[bool, pa.Schema, str]) -> Iterator[Rows]:
+    for path, _first, data in chunks:
+        if data.strip():
+            yield from (Rows(batch, path) for batch in _parsed(data, path, *shared).to_batches())
+
+
+def _parsed(data: bytes, path: str, arrays: bool, schema: pa.Schema | None, unexpected: str) -> pa.Table:
+    from pyarrow import json as arrow_json
+
+    def parse(text: bytes) -> pa.Table:
+        if arrays:
+            text = b'{"items":%b}' % re.sub(rb"\n\s*", b'}\n{"items":', text.strip())
+        reading = arrow_json.ReadOptions(use_threads=False, block_size=len(text) + 1)
+        parsing = arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior=unexpected)
+        return arrow_json.read_json(pa.BufferReader(text), reading, parsing)
+
+    try:
+        return parse(data)
+    except pa.ArrowException as error:
+        reason = re.sub(r"^JSON parse error: |\.? in row \d+$", "", str(error))
+    lines = _lines(data)
+    good, bad = 0, len(lines)
+    while bad - good > 1:  # the shortest run of lines that fails ends with the culprit
+        middle = (good + bad) // 2
+        try:
+            parse(b"\n".join(lines[:middle]))
+            good = middle
+        except pa.ArrowException:
+            bad = middle
+    problem = f"can't be read: {shown(reason)}. Each line must be JSON, with the fields and types of the first lines."
+    raise row_error(path, lines[good].decode(), problem)
+
+
+def _lines(data: bytes) -> list[bytes]:
+    return [line for line in data.split(b"\n") if line.strip()]

@@ -1,0 +1,141 @@
+"""Python's own baskets: any iterable of iterables, converted a chunk at a time."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from itertools import chain, islice
+from reprlib import repr as brief
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from apriori_spark.engines.base import Engine
+from apriori_spark.errors import InputError
+from apriori_spark.inputs.arrays import as_items, item_type, lengths, lists_of
+from apriori_spark.inputs.source import Source
+from apriori_spark.inputs.table import mixed_types
+
+CHUNK_ITEMS = 1 << 18
+FIRST_CHUNK_BASKETS = 256
+SHAPE = "Give a list of baskets, each a list of items: [['bread', 'milk'], ['bread']]."
+_SIZED = {list, tuple, set}
+_NOT_CONVERTED = (pa.ArrowException, TypeError, ValueError, ArithmeticError)
+
+
+def iterable_source(baskets: Iterable[Any], engine: Engine) -> Source:
+    chunks = _chunks(iter(baskets))
+    head: list[list[Any]] = []
+    example = None
+    for chunk in chunks:
+        head.append(chunk)
+        if (example := next(filter(_is_item, chain.from_iterable(chunk)), None)) is not None:
+            break
+    kind = _arrow_type(example)
+    first = [_batch(chunk, kind, example) for chunk in head]
+    batches = chain(first, (_batch(chunk, kind, example) for chunk in chunks))
+    scattered = cache(lambda: engine.scatter(batches))
+    return Source("baskets layout: a basket per Python iterable", kind, lambda _ids: scattered())
+
+
+def object_column(cells: list[Any]) -> pa.Array:
+    """A column of Python objects, which are all items or all baskets, as an array."""
+    example = next(filter(_is_item, cells), None)
+    if not isinstance(example, Iterable) or isinstance(example, str | bytes):
+        return _checked_items(cells, _arrow_type(example), example)
+    missing = np.zeros(len(cells), bool)
+    if not set(map(type, cells)) <= _SIZED:
+        missing = np.array([not _is_present(cell) for cell in cells])
+        cells = [[] if absent else listed_basket(cell) for cell, absent in zip(cells, missing, strict=True)]
+    example = next(filter(_is_item, chain.from_iterable(cells)), None)
+    lists = _batch(cells, _arrow_type(example), example)[0]
+    return pa.ListArray.from_arrays(lists.offsets, lists.values, mask=pa.array(missing))
+
+
+def _chunks(baskets: Iterator[Any]) -> Iterator[list[Any]]:
+    count = FIRST_CHUNK_BASKETS
+    while chunk := list(islice(baskets, count)):
+        if not set(map(type, chunk)) <= _SIZED:
+            chunk = [listed_basket(basket) for basket in chunk if _is_present(basket)]
+        yield chunk
+        probe = chunk[:: len(chunk) // 64 + 1]
+        count = max(1, CHUNK_ITEMS * len(probe) // (sum(map(len, probe)) + len(probe) + 1))
+
+
+def listed_basket(basket: Any) -> list[Any]:
+    if isinstance(basket, str | bytes):
+        raise InputError(
+            f"The basket {brief(basket)} is a string, which would be read letter by letter. {SHAPE} "
+            "Split strings first, as in [line.split(',') for line in lines], or use read_baskets(path)."
+        )
+    if isinstance(basket, Mapping):
+        raise InputError(
+            f"The basket {brief(basket)} is a mapping. If its keys are the items, give list(basket). "
+            "If it is a record, give pandas.DataFrame(records)."
+        )
+    if not isinstance(basket, Iterable):
+        raise InputError(f"The basket {brief(basket)} is not a collection of items. {SHAPE}")
+    if isinstance(basket, pa.Array):
+        return list(basket.to_pylist())
+    return list(basket.tolist() if isinstance(basket, np.ndarray) and basket.dtype.kind != "M" else basket)
+
+
+def _is_present(value: Any) -> bool:
+    if isinstance(value, float | np.floating):
+        return bool(value == value)
+    return value is not None and type(value).__name__ not in ("NAType", "NaTType")
+
+
+def _is_item(value: Any) -> bool:
+    return _is_present(value) and not (isinstance(value, str) and not value)
+
+
+def _arrow_type(item: Any) -> pa.DataType:
+    """The type in which this item and others of its kind are held."""
+    try:
+        kind = pa.array([item]).type
+    except _NOT_CONVERTED:
+        kind = None
+    if kind is None or pa.types.is_nested(kind):
+        raise InputError(
+            f"{brief(item)} cannot be an item. Items are text, 64-bit numbers, dates or bytes: "
+            "convert others with str(item)."
+        )
+    if pa.types.is_decimal(kind):
+        return pa.decimal128(38, max(18, kind.scale))
+    if pa.types.is_integer(kind):
+        return pa.int64()
+    return pa.float64() if pa.types.is_floating(kind) else item_type(kind)
+
+
+def _batch(chunk: list[Any], kind: pa.DataType, example: Any) -> pa.RecordBatch:
+    try:
+        lists = _converted(chunk, kind)
+    except _NOT_CONVERTED:
+        lists = None
+    if lists is None:
+        sizes = np.fromiter(map(len, chunk), np.int32, len(chunk))
+        lists = lists_of(sizes, _checked_items(list(chain.from_iterable(chunk)), kind, example))
+    return pa.record_batch([lists], ["items"])
+
+
+def _converted(chunk: list[Any], kind: pa.DataType) -> pa.Array | None:
+    """The quick way, for strings and whole numbers: Arrow is told the type and skips its own search."""
+    if kind == pa.string():
+        lists = pa.array(chunk, pa.list_(kind))
+        return lists_of(lengths(lists), as_items(lists.values))
+    # Arrow would cut 1.5 down to 1. A sum is an int only if all of its terms are.
+    with np.errstate(over="raise"):
+        whole = kind == pa.int64() and type(sum(map(sum, chunk))) is int
+    return pa.array(chunk, pa.list_(kind)) if whole else None
+
+
+def _checked_items(values: list[Any], kind: pa.DataType, example: Any) -> pa.Array:
+    """The values as an array of `kind`, which is the type of `example` and must be theirs too."""
+    items = [value if _is_item(value) else None for value in values]
+    for item in dict(zip(map(type, items), items, strict=True)).values():
+        if item is not None and _arrow_type(item).id != kind.id:
+            raise mixed_types(*(f"{type(value).__name__} ({brief(value)})" for value in (example, item)))
+    try:
+        return pa.array(items, kind)
+    except _NOT_CONVERTED as error:
+        raise InputError(f"An item does not fit the type {kind}: {error}. Use str(item).") from None

@@ -1,0 +1,66 @@
+"""A basket per row: in the cells of a line, in one cell, or across typed columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from apriori_spark.engines.base import Dataset
+from apriori_spark.inputs.arrays import across, as_items, is_list, lengths, lists_of, offsets_of, plain
+from apriori_spark.inputs.formats.cells import split_within
+from apriori_spark.inputs.formats.literals import split_literals
+from apriori_spark.inputs.layouts.base import Layout
+from apriori_spark.inputs.table import REST, Rows, Table, mixed_types
+
+BRACKETS = "[]"
+
+
+@dataclass(frozen=True)
+class Line(Layout):
+    """Every cell of a line of text is an item, but for those in `columns`."""
+
+    def rows(self, table: Table, ids: tuple[str, ...]) -> Dataset[Rows]:
+        assert table.lines is not None
+        return table.lines.read_rest(ids, self.columns)
+
+    def items(self, rows: Rows) -> pa.Array:
+        return rows.batch[REST]
+
+
+@dataclass(frozen=True)
+class Cell(Layout):
+    """One column holds the items: as an array, as text to be split at `within`, or one in each row."""
+
+    within: str | None = None
+
+    def items(self, rows: Rows) -> pa.Array:
+        cells = rows.batch[self.columns[0]]
+        if is_list(cells.type):
+            nulls = cells.is_null() if cells.null_count else None
+            return pa.ListArray.from_arrays(offsets_of(lengths(cells)), as_items(cells.flatten()), mask=nulls)
+        if self.within == BRACKETS:
+            return split_literals(plain(cells), rows)
+        if self.within:
+            return split_within(plain(cells), self.within)
+        return lists_of(np.ones(len(cells), np.int32), as_items(cells))
+
+
+@dataclass(frozen=True)
+class Wide(Layout):
+    """Each of several typed columns holds an item or a blank."""
+
+    def items(self, rows: Rows) -> pa.Array:
+        return across([self._column(plain(as_items(rows.batch[name]))) for name in self.columns])
+
+    def _column(self, cells: pa.Array) -> pa.Array:
+        if cells.null_count == len(cells):
+            return pa.nulls(len(cells), self.item_type)
+        if cells.type == self.item_type:
+            return cells
+        # Blanks turn a pandas column of whole numbers into floats.
+        if all(pa.types.is_integer(t) or pa.types.is_floating(t) for t in (cells.type, self.item_type)):
+            try:
+                return cells.cast(self.item_type)
+            except pa.ArrowInvalid:
+                pass
+        raise mixed_types(str(self.item_type), str(cells.type))

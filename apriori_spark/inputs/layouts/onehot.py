@@ -1,0 +1,53 @@
+"""A column per item. A basket holds the items whose cells are true or above zero."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from apriori_spark.inputs import vocabulary
+from apriori_spark.inputs.arrays import flags, lists_of
+from apriori_spark.inputs.layouts.base import Layout
+from apriori_spark.inputs.layouts.numbers import check_cells, is_among, is_number, numbers
+from apriori_spark.inputs.table import Rows
+
+ABSENT, PRESENT, BROKEN = range(3)
+
+
+@dataclass(frozen=True)
+class OneHot(Layout):
+    labels: pa.Array
+    """The item of each column."""
+
+    def items(self, rows: Rows) -> pa.Array:
+        batch = rows.batch.select(self.columns)
+        marks = np.empty((len(self.columns), len(batch)), np.uint8)
+        dictionary, meanings = None, np.empty(0, np.uint8)
+        for position, cells in enumerate(batch.columns):
+            if pa.types.is_boolean(cells.type):
+                marks[position] = flags(cells)
+            elif pa.types.is_decimal(cells.type):
+                marks[position] = numbers(cells) > 0
+            elif is_number(cells.type):
+                marks[position] = cells.to_numpy(zero_copy_only=False) > 0
+            else:
+                cells = cells.dictionary_encode()
+                # The columns of a text file share one dictionary, which is interpreted once.
+                if dictionary is None or not cells.dictionary.equals(dictionary):
+                    dictionary, meanings = cells.dictionary, _meanings(cells.dictionary)
+                codes = cells.indices.fill_null(len(dictionary)) if cells.null_count else cells.indices
+                meanings.take(codes.to_numpy(), out=marks[position], mode="clip")
+        if marks.max() == BROKEN:
+            position = int(marks.max(axis=1).argmax())
+            check_cells(rows, self.columns[position], marks[position] == BROKEN, "a quantity, true or false")
+        baskets, items = np.divmod(np.flatnonzero(marks.view(bool).T), len(self.columns))
+        values = pa.DictionaryArray.from_arrays(items.astype(np.int32), self.labels, safe=False)
+        return lists_of(np.bincount(baskets, minlength=len(batch)), values)
+
+
+def _meanings(cells: pa.Array) -> np.ndarray:
+    """What each cell says, and then what a blank says."""
+    amounts = numbers(cells)
+    present = (amounts > 0) | is_among(cells, vocabulary.PRESENT)
+    absent = (amounts <= 0) | is_among(cells, vocabulary.ABSENT)
+    return np.append(np.select([present, absent], [PRESENT, ABSENT], BROKEN), ABSENT).astype(np.uint8)
