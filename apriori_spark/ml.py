@@ -1,10 +1,8 @@
 """A Spark ML estimator to use in place of `pyspark.ml.fpm.FPGrowth`. `docs/migrating.md` compares them."""
 
-from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 from typing import Any, Self
 
-import pyarrow as pa
 from pyspark import keyword_only
 from pyspark.errors import AnalysisException
 from pyspark.ml import Estimator, Model
@@ -29,7 +27,7 @@ from apriori_spark.engines.spark import export
 from apriori_spark.engines.spark.files import HadoopFiles
 from apriori_spark.errors import InputError
 from apriori_spark.results import Itemsets, Rules, store
-from apriori_spark.results.recommender import Recommender
+from apriori_spark.results.recommend import predict
 from apriori_spark.results.result import Result
 from apriori_spark.settings import DEFAULT_LIMIT, OutputOptions, RuleOptions
 
@@ -95,8 +93,8 @@ class _AprioriParams(HasPredictionCol):
     def setMaxRules(self, value: int) -> Self:
         return self._set(maxRules=value)
 
-    def _items_field(self, dataset: DataFrame) -> StructField:
-        """The baskets' column, found as Spark finds it: in any case, or within a struct."""
+    def _basket_type(self, dataset: DataFrame) -> ArrayType:
+        """The type of the baskets' column, found as Spark finds it: in any case, or within a struct."""
         name = self.getItemsCol()
         try:
             (field,) = dataset.select(name).schema.fields
@@ -108,7 +106,7 @@ class _AprioriParams(HasPredictionCol):
                 f"Column {name!r} must be an array of items, not {field.dataType.simpleString()}. "
                 "Group rows into baskets with collect_set, or cut text up with split."
             )
-        return field
+        return field.dataType
 
 
 class Apriori(Estimator["AprioriModel"], _AprioriParams, DefaultParamsReadable, DefaultParamsWritable):
@@ -147,7 +145,7 @@ class Apriori(Estimator["AprioriModel"], _AprioriParams, DefaultParamsReadable, 
         return self._set(maxItemsets=value)
 
     def _fit(self, dataset: DataFrame) -> "AprioriModel":
-        baskets = self._items_field(dataset).dataType
+        baskets = self._basket_type(dataset)
         itemsets = api.mine(
             dataset.select(F.col(self.getItemsCol()).alias("items")),
             min_support=self.getMinSupport() or None,
@@ -186,12 +184,12 @@ class AprioriModel(Model, _AprioriParams, MLReadable["AprioriModel"], MLWritable
         return _ModelReader()
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        name, baskets = self.getPredictionCol(), self._items_field(dataset).dataType
+        name, baskets = self.getPredictionCol(), self._basket_type(dataset)
         added = StructType([StructField(name, baskets)])
         schema = export.extended_schema(dataset, range(len(dataset.columns)), added)
         # The new column starts as a copy of the baskets, which the mapper replaces.
         doubled = dataset.withColumn(name, F.col(self.getItemsCol()))
-        return export.map_frame(doubled, partial(_predict, self._rules().recommender), schema)
+        return export.map_frame(doubled, partial(predict, self._rules().recommender), schema)
 
     def _rules(self) -> Rules:
         wanted = RuleOptions(self.getMinConfidence(), max_consequent_length=1, max_rules=self.getMaxRules())
@@ -205,6 +203,8 @@ class AprioriModel(Model, _AprioriParams, MLReadable["AprioriModel"], MLWritable
 
         def not_null(name: str) -> Column:
             values = F.col(name)
+            if name == "lift":  # FPGrowth's can be null
+                return values
             if name not in ("items", "antecedent", "consequent"):
                 return F.coalesce(values, F.lit(0)).alias(name)
             item_type = self._baskets.elementType
@@ -217,15 +217,6 @@ class AprioriModel(Model, _AprioriParams, MLReadable["AprioriModel"], MLWritable
 
     def __repr__(self) -> str:
         return f"AprioriModel: uid={self.uid}, numTrainingRecords={self.itemsets.stats.baskets}"
-
-
-def _predict(recommender: Recommender, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    for batch in batches:
-        last = batch.num_columns - 1
-        for start, ends, picked in recommender.for_baskets(batch[last], None):
-            items = recommender.items(picked).cast(batch[last].type.value_type)
-            predictions = pa.ListArray.from_arrays(ends, items, type=batch[last].type)
-            yield batch[start : start + len(predictions)].set_column(last, batch.field(last), predictions)
 
 
 class _ModelWriter(MLWriter):

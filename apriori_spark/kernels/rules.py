@@ -26,16 +26,16 @@ def descend(item: ndarray, first_child: ndarray, node: int, items: ndarray, mask
 
 @routine
 def is_redundant(
-    item: ndarray, first_child: ndarray, count: ndarray, items: ndarray, left: int, right: int,
+    item: ndarray, first_child: ndarray, count: ndarray, items: ndarray, whole: int, left: int,
     confidence: float,
 ) -> bool:  # fmt: skip
-    """Whether a proper, non-empty part of the mask `left` gives `right` with at least this confidence."""
-    root = np.int64(0)
+    """Whether a proper, non-empty part of the mask `left` gives the rest of `whole` with this confidence."""
+    root, right = 0, whole ^ left
     for thorough in range(2):  # dropping a single item settles most rules, so that is tried first
         dropped = left & -left
         while dropped != left and dropped != 0:
-            both = descend(item, first_child, root, items, left ^ dropped | right)  # type: ignore[arg-type]
-            alone = descend(item, first_child, root, items, left ^ dropped)  # type: ignore[arg-type]
+            both = descend(item, first_child, root, items, left ^ dropped | right)
+            alone = descend(item, first_child, root, items, left ^ dropped)
             if count[both] / count[alone] >= confidence:
                 return True
             if thorough:
@@ -87,25 +87,21 @@ def split(
             if movable >> j and wanted_right & (right | movable >> j << j):
                 left = whole ^ right ^ (1 << j)
                 if movable >> j & 1 and left & wanted_left:
-                    antecedent = np.int64(subsets[length, j])
+                    antecedent = subsets[length, j]
                     if depth > 0:
-                        antecedent = np.int64(stem)
+                        antecedent = stem
                         for k in range(j + 1, length):
-                            antecedent = np.int64(find_child(item, first_child, antecedent, items[k]))  # type: ignore[arg-type]
+                            antecedent = find_child(item, first_child, antecedent, items[k])
                     given = np.float64(count[antecedent])
-                    # Both bounds only fall as the consequent grows. Lift is highest where it is as rare as the union.
-                    if both / given >= min_confidence and both * baskets / (given * both) >= min_lift:
+                    confidence = both / given
+                    # Confidence, and the best lift that it allows, only fall as the consequent grows.
+                    if confidence >= min_confidence and both * baskets / (given * both) >= min_lift:
                         grown = find_child(item, first_child, consequent, items[j]) if depth else items[j] + 1
-                        if (
-                            wanted_right & ~left
-                            and (min_lift == 0 or both * baskets / (given * count[grown]) >= min_lift)
-                            and not (
-                                non_redundant
-                                and is_redundant(
-                                    item, first_child, count, items, left, whole ^ left, both / given
-                                )  # type: ignore[arg-type]
-                            )
-                        ):
+                        lift = both * baskets / (given * count[grown]) if min_lift else 0.0
+                        kept = lift >= min_lift and wanted_right & ~left != 0
+                        if kept and non_redundant:
+                            kept = not is_redundant(item, first_child, count, items, whole, left, confidence)
+                        if kept:
                             if made == end:
                                 return made
                             if made >= first:

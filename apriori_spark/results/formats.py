@@ -56,7 +56,7 @@ def _csv_cells(column: pa.Array) -> pa.Array:
 
 
 def _json_lines(batch: pa.RecordBatch) -> pa.Array:
-    pieces = []
+    pieces: list[Any] = []
     for name, column in zip(batch.schema.names, batch.columns, strict=True):
         pieces += [("," if pieces else "{") + json.dumps(name, ensure_ascii=False) + ":", _json_cells(column)]
     return _glue(*pieces, "}\n")

@@ -85,6 +85,16 @@ def save_recommendations(
         stage.finish({"format_version": FORMAT_VERSION, "format": options.format})
 
 
+def predict(recommender: Recommender, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Replace each basket, in the last column, with the list of all items recommended for it."""
+    for batch in batches:
+        last = batch.num_columns - 1
+        for start, ends, picked in recommender.for_baskets(batch[last], None):
+            items = recommender.items(picked).cast(batch[last].type.value_type)
+            predictions = pa.ListArray.from_arrays(ends, items, type=batch[last].type)
+            yield batch[start : start + len(predictions)].set_column(last, batch.field(last), predictions)
+
+
 def _stream(rules: "Rules", source: Any, top: int | None) -> Iterator[pa.RecordBatch]:
     """At least one batch. Only the driver sees all baskets in order, so it completes their numbers."""
     before, empty, found = 0, None, False

@@ -33,7 +33,7 @@ def batches_to_frame(
     if session is None or session.sparkContext._jsc is None:  # none, or one that has been stopped
         session = start_session(EngineOptions())
     context, schema = session.sparkContext, spark_schema(make(range(0)).schema)
-    if is_local(context.master) and len(spans) <= MOST_STAGED:
+    if is_local(str(context.master)) and len(spans) <= MOST_STAGED:
         return _through_parquet(session, make, spans, schema)
     numbers = session.range(
         0, len(spans), 1, min(len(spans), max(context.defaultParallelism, len(spans) // 16))

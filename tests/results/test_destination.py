@@ -1,0 +1,159 @@
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from apriori_spark import InputError, LimitError, load, mine
+from apriori_spark.engines.local import LocalFiles
+from apriori_spark.results import store
+from apriori_spark.settings import OutputOptions
+
+
+@pytest.fixture(scope="module")
+def new():
+    return mine([["x", "y", "z"]], min_count=1)
+
+
+@pytest.fixture
+def run(tmp_path):
+    mine([["a", "b"]], min_count=1).rules().save(tmp_path / "run", "csv")
+    return tmp_path / "run"
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def test_a_run_is_replaced_only_with_overwrite(run, new):
+    with pytest.raises(InputError, match="Add --overwrite"):
+        new.save(run)
+    assert len(load(run)) == 3
+
+    (run / ".DS_Store").touch()
+    new.save(run, overwrite=True)
+
+    assert len(load(run)) == 7
+    assert sorted(os.listdir(run)) == [".DS_Store", "itemsets", "lattice", "run.json"]
+    assert os.listdir(run / "itemsets") == ["part-00000.parquet"]
+    assert os.listdir(run.parent) == ["run"]
+
+
+@pytest.mark.parametrize(
+    "name", ["notes.txt", ".env", "itemsets/mine.csv", "rules/part-00001.csv", "old/a/b"]
+)
+def test_other_peoples_files_are_never_deleted(run, new, name):
+    (run / name).parent.mkdir(parents=True, exist_ok=True)
+    (run / name).write_text("precious")
+    before = contents(run.parent)
+
+    with pytest.raises(InputError, match="not part of the saved run"):
+        new.save(run, overwrite=True)
+
+    assert contents(run.parent) == before
+
+
+@pytest.mark.parametrize("text", ["{}", "[1]", '{"format_version": 1}', "\xff"])
+def test_a_folder_that_only_looks_like_a_run_is_kept(tmp_path, new, text):
+    (tmp_path / "run.json").write_text(text)
+
+    with pytest.raises(InputError, match="holds no saved run"):
+        new.save(tmp_path, overwrite=True)
+
+
+def test_the_check_refuses_files_and_inputs_and_leaves_nothing(run):
+    def check(output, *inputs):
+        store.check_destination(OutputOptions(output, overwrite=True), LocalFiles(), inputs)
+
+    before = contents(run.parent)
+
+    check(run.parent / "deep/er/run", f"{run}/run.json")
+    check(run, f"{run}-2/baskets.csv")
+    with pytest.raises(InputError, match="holds the input"):
+        check(run, f"{run}/lattice/../itemsets")
+    with pytest.raises(InputError, match="is a file"):
+        check(run / "run.json")
+    with pytest.raises(InputError, match="Can't write"):
+        check(run / "run.json/inside")
+    with pytest.raises(InputError, match="is empty"):
+        check("")
+    assert contents(run.parent) == before
+
+
+def test_the_working_folder_a_link_and_a_deep_path_take_a_run(tmp_path, new, monkeypatch):
+    for name in ("here", "target"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "link").symlink_to(tmp_path / "target")
+    monkeypatch.chdir(tmp_path / "here")
+
+    for path in (".", "../link", "../a/b/c"):
+        new.save(path)
+        assert len(load(path)) == 7
+    assert (tmp_path / "link").is_symlink()
+
+
+class Failing(LocalFiles):
+    """Fails once, at the given write or rename."""
+
+    def __init__(self, step):
+        self.left = step
+
+    def tick(self):
+        self.left -= 1
+        if self.left == -1:
+            raise OSError("No space left on device")
+
+    def upload(self, path):
+        self.tick()
+        return super().upload(path)
+
+    def rename(self, path, target):
+        self.tick()
+        super().rename(path, target)
+
+
+@pytest.mark.parametrize("step", range(11))
+def test_a_failure_at_any_step_leaves_the_old_run(run, new, step):
+    before = contents(run.parent)
+
+    with pytest.raises(InputError, match="No space left"):
+        store.save_run(new, None, OutputOptions(run, overwrite=True), Failing(step))
+
+    assert contents(run.parent) == before
+
+
+def test_a_folder_in_a_read_only_parent_is_staged_inside(run, new):
+    class Confined(LocalFiles):
+        def make_folder(self, path):
+            if not path.startswith(str(run)):
+                raise PermissionError
+            super().make_folder(path)
+
+    store.save_run(new, None, OutputOptions(run, overwrite=True), Confined())
+
+    assert sorted(os.listdir(run)) == ["itemsets", "lattice", "run.json"]
+
+
+def test_too_many_rules_write_nothing(tmp_path):
+    with pytest.raises(LimitError):
+        mine([list("abcd")], min_count=1, min_confidence=1, max_rules=5, output=tmp_path / "run")
+
+    assert contents(tmp_path) == {}
+
+
+@pytest.mark.slow
+def test_a_killed_job_leaves_no_run_and_harms_none(run, new):
+    script = (
+        "import os, sys; from apriori_spark import load; from apriori_spark.results import store\n"
+        "store._write_lattice = lambda *_: os.kill(os.getpid(), 9)\n"
+        "load(sys.argv[1]).save(sys.argv[2], overwrite=True)"
+    )
+    before = contents(run)
+
+    for target in (run, run.parent / "fresh"):
+        assert subprocess.run([sys.executable, "-c", script, run, target]).returncode == -signal.SIGKILL
+
+    assert contents(run) == before
+    assert list(run.parent.rglob("run.json")) == [run / "run.json"]
+    assert not (run.parent / "fresh").exists()

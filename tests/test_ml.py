@@ -1,0 +1,122 @@
+import pytest
+from chispa import assert_df_equality
+from pyspark.ml import Pipeline, PipelineModel
+from pyspark.ml.feature import Tokenizer, VectorAssembler
+from pyspark.ml.fpm import FPGrowth
+from pyspark.sql import functions as F
+
+from apriori_spark import InputError, LimitError
+from apriori_spark.ml import Apriori, AprioriModel
+from tests import oracle
+
+
+def assert_same_sets(ours, theirs, *lists):
+    """FPGrowth promises no order, of rows or within lists."""
+    assert ours.schema == theirs.schema
+    ordered = {name: F.array_sort(name) for name in lists}
+    if "lift" in ours.columns:  # FPGrowth divides rounded shares
+        ordered["lift"] = F.round("lift", 12)
+    assert_df_equality(ours.withColumns(ordered), theirs.withColumns(ordered), ignore_row_order=True)
+
+
+@pytest.fixture(scope="module")
+def baskets(spark):
+    rows = [(["a", "b"],), (["a", "b"],), (["a"],), (["a"],), (["c"],)]
+    return spark.createDataFrame(rows, "items array<string>")
+
+
+@pytest.fixture(scope="module")
+def model(baskets):
+    return Apriori(minSupport=0.4, minConfidence=0.9).fit(baskets)
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_it_agrees_with_fpgrowth(spark, as_text):
+    rows = [sorted(set(basket)) for basket in oracle.random_baskets(3, most_items=7, most_baskets=60)]
+    frame = spark.createDataFrame(list(enumerate([*rows, [], None])), "id long, cart array<int>")
+    if as_text:  # `split` gives arrays whose type allows no null item
+        frame = frame.withColumn("cart", F.split(F.array_join("cart", " "), " ")).where(
+            "id != " + str(len(rows))
+        )
+    params = {"itemsCol": "cart", "minSupport": 0.0531, "minConfidence": 0.5, "numPartitions": 2}
+
+    ours, theirs = Apriori(**params).fit(frame), FPGrowth(**params).fit(frame)
+
+    assert_same_sets(ours.freqItemsets, theirs.freqItemsets, "items")
+    assert_same_sets(ours.associationRules, theirs.associationRules, "antecedent")
+    assert_same_sets(ours.transform(frame), theirs.transform(frame), "prediction")
+    assert ours.associationRules.count() > 10
+
+
+def test_it_has_fpgrowths_params_and_defaults(spark):
+    ours = {param.name: value for param, value in Apriori().extractParamMap().items()}
+
+    assert {
+        param.name: value for param, value in FPGrowth().extractParamMap().items()
+    }.items() <= ours.items()
+    assert {param.name for param in FPGrowth().params} <= {param.name for param in Apriori().params}
+    assert Apriori().setParams(minSupport=0.1).setNumPartitions(3).copy().getNumPartitions() == 3
+    with pytest.raises(InputError, match="from 0 to 1"):
+        Apriori(minSupport=5)
+
+
+def test_it_is_right_where_fpgrowth_is_not(spark):
+    frame = spark.createDataFrame([(["a", "a", None],)] * 7 + [(["c"],)] * 93, "items array<string>")
+
+    expected = spark.createDataFrame([(["a"], 7), (["c"], 93)], "items array<string>, freq long")
+    assert_df_equality(Apriori(minSupport=0.07).fit(frame).freqItemsets, expected, ignore_nullable=True)
+
+
+def test_rules_and_predictions_follow_the_confidence(model, baskets):
+    changed = model.copy()
+    for confidence, rules, predicted in [(0.9, 1, []), (0.5, 2, ["b"]), (0.9, 1, [])]:
+        changed.setMinConfidence(confidence)
+        assert changed.associationRules.count() == rules
+        assert changed.transform(baskets).collect()[2].prediction == predicted
+
+    assert model.transform(baskets, {model.minConfidence: 0.5}).collect()[2].prediction == ["b"]
+
+
+def test_a_pipeline_fits_saves_and_loads(spark, tmp_path):
+    frame = spark.createDataFrame([("a b", 1), ("a b", 2), ("b", 3)], "text string, size int")
+    stages = [
+        Tokenizer(inputCol="text", outputCol="words"),
+        VectorAssembler(inputCols=["size"], outputCol="features"),
+        Apriori(itemsCol="words", minSupport=0, minConfidence=0.6, predictionCol="next"),
+    ]
+    Pipeline(stages=stages).save(f"{tmp_path}/pipeline")
+    fitted = Pipeline.load(f"{tmp_path}/pipeline").fit(frame)
+    fitted.save(f"{tmp_path}/model")
+
+    found = PipelineModel.load(f"{tmp_path}/model").transform(frame).collect()
+
+    assert [(row.features[0], row.next) for row in found] == [(1, []), (2, []), (3, ["a"])]
+
+
+def test_a_model_saves_and_loads(model, tmp_path):
+    model.save(f"{tmp_path}/model")
+    model.write().overwrite().save(f"{tmp_path}/model")
+
+    loaded = AprioriModel.load(f"{tmp_path}/model")
+
+    assert (loaded.uid, loaded.getMinSupport(), loaded.getMinConfidence()) == (model.uid, 0.4, 0.9)
+    assert_df_equality(loaded.freqItemsets, model.freqItemsets)
+    assert loaded.setMinConfidence(0.5).associationRules.count() == 2
+
+
+def test_nothing_frequent_predicts_nothing(baskets):
+    model = Apriori(minSupport=1).fit(baskets)
+
+    assert model.freqItemsets.collect() == model.associationRules.collect() == []
+    assert [row.prediction for row in model.transform(baskets).collect()] == [[]] * 5
+
+
+def test_mistakes_are_named(model, baskets):
+    with pytest.raises(InputError, match="no column 'cart'"):
+        Apriori(itemsCol="cart").fit(baskets)
+    with pytest.raises(InputError, match="must be an array"):
+        Apriori().fit(baskets.select(F.lit("a b").alias("items")))
+    with pytest.raises(InputError, match="already has a column 'prediction'"):
+        model.transform(baskets.withColumn("prediction", F.lit(1)))
+    with pytest.raises(LimitError):
+        model.copy().setMinConfidence(0).setMaxRules(1).transform(baskets)
