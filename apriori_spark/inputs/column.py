@@ -109,19 +109,20 @@ class Column:
 
 
 def interchangeable(columns: list[Column]) -> bool:
-    """Whether values recur across the columns, as items do across the places in a basket."""
+    """Whether values recur across all of the columns, as items do across the places in a basket."""
     homes = Counter(value for column in columns for value in column.counts)
-    counts = sum((column.counts for column in columns[:100]), Counter[str]())
-    recurring = {value: count for value, count in counts.items() if count > 1}
-    return 2 * sum(count for value, count in recurring.items() if homes[value] > 1) > sum(recurring.values())
+    counts = Counter(value for column in columns for value in column.values if value)
+    shared = sum(count for value, count in counts.items() if homes[value] > 1)
+    apart = (
+        c for c in columns if 2 * len(c.counts) < c.counts.total() and all(homes[v] == 1 for v in c.counts)
+    )
+    return 2 * shared > sum(count for count in counts.values() if count > 1) and not any(apart)
 
 
-def repeats_within(columns: list[Column]) -> bool:
-    """Whether rows often hold a value twice, as answers and codes do and baskets don't."""
-    rows = [
-        [cell for cell in row if cell] for row in zip(*(column.values for column in columns), strict=True)
-    ]
-    return 4 * sum(len(set(row)) < len(row) for row in rows) > len(rows) + 4
+def repeat_share(columns: list[Column]) -> float:
+    """The share of rows that hold a value twice, as answers and codes often do and baskets seldom."""
+    rows = [[cell for cell in row if cell] for row in zip(*(c.values for c in columns), strict=True)]
+    return sum(len(set(row)) < len(row) for row in rows) / max(1, len(rows))
 
 
 def left_packed(columns: list[Column]) -> bool:

@@ -14,7 +14,7 @@ from apriori_spark.engines import is_spark_frame
 from apriori_spark.engines.base import Engine, File
 from apriori_spark.errors import InputError
 from apriori_spark.inputs.iterables import SHAPE, iterable_source, listed_basket, object_column
-from apriori_spark.inputs.matrices import is_sparse_frame, matrix_source, sparse_frame_source
+from apriori_spark.inputs.matrices import matrix_source
 from apriori_spark.inputs.source import BasketFiles, Source, read_baskets
 from apriori_spark.inputs.table import Table
 from apriori_spark.settings import InputOptions
@@ -30,10 +30,7 @@ def describe(data: Any, options: InputOptions, engine: Engine) -> Source:
         options = replace(data.options, **_given(options))
         return _table_source(*open_files(data.paths, options, engine), options, engine)
     given = _given(options)
-    plainly = given in ({}, {"layout": "onehot"})
-    if _is_from(data, "pandas", "DataFrame") and plainly and is_sparse_frame(data):
-        return sparse_frame_source(data, engine)
-    if plainly and _is_onehot_matrix(data, bool(given)):
+    if given in ({}, {"layout": "onehot"}) and _is_onehot_matrix(data, bool(given)):
         return matrix_source(data, engine)
     if given not in ({}, {"layout": "baskets"}) or _is_frame(data):
         return _table_source(_frame_table(data, options, engine), [], options, engine)

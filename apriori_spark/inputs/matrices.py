@@ -1,41 +1,41 @@
-"""One-hot matrices, whose rows are read without ever being made dense."""
+"""One-hot matrices and sparse frames, which are read without ever being made dense."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from apriori_spark.engines.base import Engine
+from apriori_spark.engines.base import Dataset, Engine
 from apriori_spark.inputs.arrays import BATCH_ITEMS, lists_of
-from apriori_spark.inputs.iterables import object_column
 from apriori_spark.inputs.source import Source
-
-
-def is_sparse_frame(frame: Any) -> bool:
-    """Whether a pandas DataFrame holds nothing but sparse numbers or flags, absent by default."""
-    kinds = set(frame.dtypes)
-    sparse = all(hasattr(kind, "fill_value") and kind.subtype.kind in "biuf" for kind in kinds)
-    return bool(kinds) and sparse and not any(kind.fill_value > 0 for kind in kinds)
-
-
-def sparse_frame_source(frame: Any, engine: Engine) -> Source:
-    cells = [column.array for _, column in frame.items()]
-    rows = [column.sp_index.indices[column.sp_values > 0] for column in cells]
-    columns = np.repeat(np.arange(len(rows)), list(map(len, rows)))
-    return _source(np.concatenate(rows), columns, len(frame), list(frame.columns), engine)
 
 
 def matrix_source(matrix: Any, engine: Engine) -> Source:
     """A NumPy or SciPy matrix, whose items are its column numbers."""
     rows, columns = (matrix > 0).nonzero()
-    return _source(rows, columns, matrix.shape[0], range(matrix.shape[1]), engine)
+    labels = pa.array(np.arange(matrix.shape[1]))
+    reading = f"onehot layout: {len(labels):,} item columns, named by their numbers"
+    return Source(
+        reading, labels.type, lambda _ids: marked_baskets(rows, columns, matrix.shape[0], labels, {}, engine)
+    )
 
 
-def _source(
-    rows: np.ndarray, columns: np.ndarray, height: int, labels: Sequence[Any], engine: Engine
-) -> Source:
-    items = object_column(list(labels))
+def is_sparse(cells: Any) -> bool:
+    """Whether a pandas column holds sparse numbers or flags that are absent by default."""
+    kind = cells.dtype
+    return hasattr(kind, "fill_value") and kind.subtype.kind in "biuf" and not kind.fill_value > 0
+
+
+def marked_baskets(
+    rows: np.ndarray,
+    columns: np.ndarray,
+    height: int,
+    labels: pa.Array,
+    ids: Mapping[str, pa.Array],
+    engine: Engine,
+) -> Dataset[pa.RecordBatch]:
+    """Baskets from the row and column of each mark."""
     codes = columns[np.argsort(rows, kind="stable")].astype(np.int32)
     sizes = np.bincount(rows, minlength=height)
     starts = np.append(0, np.cumsum(sizes))
@@ -43,11 +43,9 @@ def _source(
 
     def batches() -> Iterator[pa.RecordBatch]:
         for first in range(0, height, step):
-            values = pa.DictionaryArray.from_arrays(
-                codes[starts[first] : starts[min(first + step, height)]], items
-            )
-            yield pa.record_batch([lists_of(sizes[first : first + step], values)], ["items"])
+            span = np.arange(first, min(first + step, height))
+            items = pa.DictionaryArray.from_arrays(codes[starts[first] : starts[span[-1] + 1]], labels)
+            named = {name: values.take(span) for name, values in ids.items()}
+            yield pa.record_batch({**named, "items": lists_of(sizes[span], items)})
 
-    return Source(
-        f"onehot layout: {len(items):,} item columns", items.type, lambda _ids: engine.scatter(batches())
-    )
+    return engine.scatter(batches())

@@ -12,10 +12,15 @@ from apriori_spark.engines.chunks import codec
 from apriori_spark.errors import InputError
 from apriori_spark.inputs.arrays import is_list
 from apriori_spark.inputs.column import Column
+from apriori_spark.text import printable
 
 SAMPLE_ROWS = 1000
+LEAST_SAMPLE_ROWS = 100
 SAMPLE_CELLS = 50_000
 REST = "\0rest"  # no column has this name
+
+
+SparseReader = Callable[[Sequence[str], pa.Array, Sequence[str]], Dataset[pa.RecordBatch] | None]
 
 
 class Rows(NamedTuple):
@@ -45,6 +50,10 @@ class Table:
     named: bool = True
     """Whether the names are a header's, rather than the numbers 1, 2, ..."""
     lines: "LineSample | None" = None
+    read_every: Callable[[Sequence[str]], Dataset[Rows]] | None = None
+    """Like `read`, for formats where a column may first appear past the sample, which is then an error."""
+    sparse: SparseReader | None = None
+    """Given one-hot columns, their items and the ids: their baskets, if the columns are held sparse."""
     declared: bool = False
     """Whether the format says that its columns are attributes, and so not places in a basket."""
 
@@ -61,7 +70,7 @@ class LineSample:
 
 
 def sample_height(width: int) -> int:
-    return min(SAMPLE_ROWS, max(100, SAMPLE_CELLS // max(1, width)))
+    return min(SAMPLE_ROWS, max(LEAST_SAMPLE_ROWS, SAMPLE_CELLS // max(1, width)))
 
 
 def expanded_size(files: Iterable[File]) -> int:
@@ -82,14 +91,16 @@ def unique_names(labels: Iterable[Any]) -> list[str]:
 def typed_columns(sample: pa.Table, labels: Sequence[Any] | None = None) -> list[Column]:
     sample = sample.slice(0, sample_height(sample.num_columns))
     return [
-        Column(field.name, label, [] if is_list(field.type) else _texts(values), field.type)
+        Column(field.name, label, cell_texts(values), field.type)
         for field, label, values in zip(
             sample.schema, labels or sample.column_names, sample.columns, strict=True
         )
     ]
 
 
-def _texts(values: pa.ChunkedArray) -> list[str]:
+def cell_texts(values: pa.Array | pa.ChunkedArray) -> list[str]:
+    if is_list(values.type):
+        return []
     if pa.types.is_temporal(values.type) and not pa.types.is_duration(values.type):
         values = values.cast(pa.string())  # Python's own dates lack nanoseconds
     return [cell_text(value) for value in values.to_pylist()]
@@ -106,11 +117,10 @@ def as_rows(batches: Iterator[pa.RecordBatch], place: str) -> Iterator[Rows]:
     return (Rows(batch, place) for batch in batches)
 
 
-def shown(text: object, limit: int = 200) -> str:
+def shown(text: object, limit: int = 300) -> str:
     """Someone's text for a message: short, and with nothing that a terminal would act on."""
     text = str(text)
-    text = text if len(text) <= limit else text[:limit] + "..."
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+    return printable(text if len(text) <= limit else text[:limit] + "...")
 
 
 def listed(columns: Sequence[Column], limit: int = 12) -> str:
@@ -124,7 +134,7 @@ def option(flag: str, *columns: Column) -> str:
 
 
 def row_error(place: str, row: str, problem: str) -> InputError:
-    return InputError(f"In {shown(place, 500)}, the row\n  {shown(row)}\n{problem}")
+    return InputError(f"In {shown(place)}, the row\n  {shown(row)}\n{problem}")
 
 
 def mixed_types(first: str, second: str) -> InputError:

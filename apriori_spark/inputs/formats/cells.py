@@ -72,8 +72,8 @@ def open_quote(path: str, lines: bytes) -> Exception:
     return row_error(
         path,
         lines.partition(b"\n")[0].decode(),
-        'opens a quote that it does not close. Write a quote inside a cell as "", in a quoted cell. '
-        "If the cell runs over several lines, move such a row to the top of the file, so that they are expected.",
+        'opens a quote that it does not close. Put such a cell in quotes, and write its own quote as "". '
+        "If the cell is meant to run over several lines, move one such row to the top of the file.",
     )
 
 

@@ -1,5 +1,6 @@
 """Delimited text as a table. The driver finds each file's dialect from its head."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -38,14 +39,17 @@ from apriori_spark.inputs.table import (
     Table,
     expanded_size,
     no_baskets,
+    row_error,
     sample_height,
     shown,
     unique_names,
 )
-from apriori_spark.inputs.vocabulary import LIST, folded
+from apriori_spark.inputs.vocabulary import LIST, folded, heads_line
 from apriori_spark.settings import InputOptions
+from apriori_spark.text import counted
 
 WIDEST_UNNAMED = 10_000
+_OPEN_LIST = re.compile(r"""\[(['"])[^]]*\1""")
 
 
 class _Start:
@@ -72,7 +76,8 @@ class _Start:
     def take_header(self, position: int) -> None:
         header, body = self.rows[position], self.rows[position + 1 :]
         self.rows, self.skip = body, self.skip + position + 1
-        self.labels = header[: max(extent(header), *map(extent, body), 0)]
+        named = header[: extent(header)]
+        self.labels = named if heads_line(named[-1]) else header[: max(map(extent, [header, *body]))]
         # Where rows of data may equal the header, a repeat of it is data.
         if not repeats_names(header, body) and not all(cell.isdecimal() for cell in header if cell):
             self.dialect = replace(self.dialect, header=tuple(header))
@@ -92,8 +97,7 @@ def delimited_table(
     starts = _starts(heads, options)
     main = starts[0]
     spaced = main.dialect.separator == SPACE
-    pooled = main.rows if len(main.rows) > TITLE_ROWS else _pooled(starts)
-    position = find_header(pooled, options, spaced, main.path)
+    position = find_header(main.rows, options, spaced, main.path)
     if position is None:
         rows = [row for start in starts for row in start.rows][:SAMPLE_ROWS]
         width = min(max(map(extent, rows), default=0), WIDEST_UNNAMED)
@@ -103,6 +107,10 @@ def delimited_table(
         names, labels, dialects, rows = _by_header(starts, position)
     if not rows:
         raise no_baskets(main.path)
+    if cut := next((row for row in rows[:TITLE_ROWS] if any(map(_OPEN_LIST.fullmatch, row[:4]))), None):
+        raise row_error(
+            main.path, ",".join(cut), "has a list that is not in quotes. Quote each list as one cell."
+        )
 
     def read(wanted: Sequence[str], outside: Sequence[str] | None = None) -> Dataset[Rows]:
         for path, dialect in dialects.items():
@@ -138,13 +146,6 @@ def _starts(heads: Sequence[Head], options: InputOptions) -> list[_Start]:
     return starts
 
 
-def _pooled(starts: list[_Start]) -> list[Row]:
-    """Rows of several small files, as evidence about the first one's header."""
-    return [row for start in starts for row in start.rows if start is starts[0] or row not in starts[0].rows][
-        :SAMPLE_ROWS
-    ]
-
-
 def _by_header(
     starts: list[_Start], position: int
 ) -> tuple[list[str], list[str], dict[str, Dialect], list[Row]]:
@@ -174,8 +175,9 @@ def _same_header(start: _Start, main: _Start) -> int:
     position = shared.index(max(shared))
     if 2 * shared[position] <= min(len(names), len(start.rows[position])):
         raise InputError(
-            f"{shown(start.path)} starts with\n  {shown(','.join(start.rows[0]))}\nbut {shown(main.path)} has the "
-            f"header\n  {shown(','.join(main.labels))}\nGive each file that header, or name only the files that have it."
+            f"{shown(start.path)} starts with\n  {shown(','.join(start.rows[0]))}\n"
+            f"but {shown(main.path)} has the header\n  {shown(','.join(main.labels))}\n"
+            "Give each file that header, or name only the files that have it."
         )
     return position
 
@@ -206,5 +208,5 @@ def _form(start: _Start, named: bool, form: str) -> str:
     parts = [form or ("text" if separator == NONE else f"{NAMES.get(separator, shown(separator))}-separated")]
     parts.append("with a header" if named else "no header")
     if above := start.skip - named:
-        parts.append(f"{above} title {'row' if above == 1 else 'rows'} skipped")
+        parts.append(f"{counted(above, 'title rows')} skipped")
     return ", ".join(parts)

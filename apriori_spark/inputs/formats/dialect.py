@@ -13,6 +13,7 @@ from apriori_spark.inputs.arrays import flags, keep_items, lengths, offsets_of, 
 from apriori_spark.inputs.formats.cells import open_quote, split_cells
 from apriori_spark.inputs.formats.text import line_at
 from apriori_spark.inputs.table import REST, Rows, row_error
+from apriori_spark.text import counted
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,7 @@ def _check_width(cells: pa.ListArray, dialect: Dialect, path: str) -> None:
             "Add the missing cells, even if empty." if len(short) else "Quote cells that hold the separator."
         )
         content = (dialect.inner or dialect.separator).join(cell or "" for cell in cells[row].as_py())
-        raise row_error(path, content, f"has {sizes[row]:,} cells where {width:,} are expected. {cure}")
+        raise row_error(path, content, f"has {counted(int(sizes[row]), 'cells')}, not {width:,}. {cure}")
 
 
 def _without(cells: pa.ListArray, positions: Sequence[int]) -> pa.ListArray:

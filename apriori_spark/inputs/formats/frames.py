@@ -1,7 +1,7 @@
 """Frames: Spark's, which stay where they are, and those in this process, which become Arrow batches."""
 
-import sys
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,13 @@ from apriori_spark.errors import InputError
 from apriori_spark.inputs.arrays import is_list, lengths, slices
 from apriori_spark.inputs.column import Column
 from apriori_spark.inputs.iterables import object_column
+from apriori_spark.inputs.matrices import is_sparse, marked_baskets
 from apriori_spark.inputs.table import (
-    SAMPLE_ROWS,
     Rows,
     Table,
     as_rows,
     cell_text,
+    cell_texts,
     sample_height,
     typed_columns,
     unique_names,
@@ -51,22 +52,33 @@ def arrow_table(data: Any, engine: Engine) -> Table:
 
 
 def pandas_table(frame: Any, engine: Engine) -> Table:
-    labels, series = list(frame.columns), [column for _, column in frame.items()]
-    labels = [label[-1] if isinstance(label, tuple) else label for label in labels]
-    named = [name for name in frame.index.names if name is not None and name not in labels]
-    indexes = [frame.index.get_level_values(name).to_series() for name in named]
-    columns = dict(zip(unique_names([*named, *labels]), [*indexes, *series], strict=True))
-    sample = []
-    for (name, values), label in zip(columns.items(), [*named, *labels], strict=True):
-        head = values.array[: sample_height(len(columns))]
-        kind = _pandas_type(values)
-        texts = [] if is_list(kind) else np.where(head.isna(), None, np.asarray(head, object)).tolist()
-        sample.append(Column(name, label, list(map(cell_text, texts)), kind, index=len(sample) < len(named)))
+    labels = [label[-1] if isinstance(label, tuple) else label for label in frame.columns]
+    indexes = [name for name in frame.index.names if name is not None and name not in labels]
+    series = [
+        *(frame.index.get_level_values(name) for name in indexes),
+        *(cells for _, cells in frame.items()),
+    ]
+    columns = dict(zip(unique_names([*indexes, *labels]), (cells.array for cells in series), strict=True))
+    height = sample_height(len(columns))
+    sample = [
+        _pandas_sample(name, label, cells, height, index=position < len(indexes))
+        for position, (label, (name, cells)) in enumerate(
+            zip([*indexes, *labels], columns.items(), strict=True)
+        )
+    ]
 
     def select(names: Sequence[str]) -> pa.Table:
         return pa.table({name: _arrow_column(columns[name]) for name in names})
 
-    return _local(sample, select, 8 * frame.size, engine)
+    def sparse(names: Sequence[str], items: pa.Array, ids: Sequence[str]) -> Dataset[pa.RecordBatch] | None:
+        if not all(is_sparse(columns[name]) for name in names):
+            return None
+        rows = [cells.sp_index.indices[cells.sp_values > 0] for cells in map(columns.__getitem__, names)]
+        places = np.repeat(np.arange(len(rows)), list(map(len, rows)))
+        named = {name: _arrow_column(columns[name]) for name in ids}
+        return marked_baskets(np.concatenate(rows), places, len(frame), items, named, engine)
+
+    return replace(_local(sample, select, 8 * frame.size, engine), sparse=sparse)
 
 
 def _local(
@@ -79,7 +91,7 @@ def _local(
 
 
 def _batches(table: pa.Table) -> Iterator[pa.RecordBatch]:
-    """Batches of the usual size, each in memory of its own: a slice would be pickled with all that it is cut from."""
+    """Batches in memory of their own: a slice would be pickled with all that it is cut from."""
     values = sum(
         sum(lengths(part).sum() for part in column.chunks) if is_list(column.type) else len(column)
         for column in table.columns
@@ -90,15 +102,31 @@ def _batches(table: pa.Table) -> Iterator[pa.RecordBatch]:
         )
 
 
-def _pandas_type(values: Any) -> pa.DataType:
-    if values.dtype != object:
-        return _arrow_column(values.iloc[:0]).type
-    return _arrow_column(values.dropna().iloc[:SAMPLE_ROWS]).type
+def _pandas_sample(name: str, label: Any, cells: Any, height: int, index: bool) -> Column:
+    if not _holds_objects(cells):
+        head = _arrow_column(cells[:height])
+        return Column(name, label, cell_texts(head), head.type, index)
+    # Objects may be of any mix, which is an error only in a column that is then read.
+    head = cells[:height]
+    present = np.asarray(cells)[np.flatnonzero(~cells.isna())[:1]].tolist()
+    try:
+        kind = object_column(present).type
+    except InputError:
+        kind = pa.struct([])
+    texts = [] if is_list(kind) else np.where(head.isna(), None, np.asarray(head)).tolist()
+    return Column(name, label, list(map(cell_text, texts)), kind, index)
 
 
-def _arrow_column(values: Any) -> pa.Array:
-    if isinstance(values.dtype, sys.modules["pandas"].SparseDtype):
-        values = values.sparse.to_dense()
-    if values.dtype != object:
-        return pa.array(values, from_pandas=True)
-    return object_column(values.tolist())
+def _holds_objects(cells: Any) -> bool:
+    return bool(
+        getattr(cells.dtype, "numpy_dtype", getattr(cells.dtype, "subtype", None)) == np.dtype(object)
+    )
+
+
+def _arrow_column(cells: Any) -> pa.Array:
+    if _holds_objects(cells):
+        return object_column(np.asarray(cells).tolist())
+    if hasattr(cells, "categories") and hasattr(cells.categories, "left"):
+        cells = cells.rename_categories(str)  # the intervals of pandas.cut
+    values = pa.array(np.asarray(cells) if hasattr(cells, "sp_index") else cells, from_pandas=True)
+    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values

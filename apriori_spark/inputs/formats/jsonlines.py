@@ -35,7 +35,7 @@ def json_table(heads: Sequence[Head], engine: Engine) -> Table:
     path, data = heads[0].file.path, heads[0].data
     if _DOCUMENT.match(data):
         raise InputError(
-            f"{shown(path)} is one JSON document. Save it as JSON Lines, with a basket or record on each line "
+            f"{shown(path)} is one JSON document. Save it as JSON Lines, a basket or record a line "
             "(jq -c '.[]' does that), or load it in Python and give mine the list."
         )
     arrays = data.lstrip().startswith(b"[")
@@ -44,23 +44,13 @@ def json_table(heads: Sequence[Head], engine: Engine) -> Table:
     sample = _parsed(data, path, arrays, schema, "error")
 
     def read(names: Sequence[str]) -> Dataset[Rows]:
-        # Where the fields are the items, one that the head lacks must not go unnoticed.
-        strict = (
-            len(names) > 2
-            and len(names) >= len(schema) - 2
-            and not any(is_list(field.type) for field in schema)
-        )
-        wanted = schema if strict else sample.select(names).schema
-        return read_text(engine, heads).map(_rows, (arrays, wanted, "error" if strict else "ignore"))
+        return read_text(engine, heads).map(_rows, (arrays, sample.select(names).schema, "ignore"))
 
-    return Table(
-        path,
-        typed_columns(sample),
-        read,
-        expanded_size(head.file for head in heads),
-        "JSON Lines",
-        named=not arrays,
-    )
+    def read_every(_names: Sequence[str]) -> Dataset[Rows]:
+        return read_text(engine, heads).map(_rows, (arrays, schema, "error"))
+
+    size = expanded_size(head.file for head in heads)
+    return Table(path, typed_columns(sample), read, size, "JSON Lines", not arrays, read_every=read_every)
 
 
 def _as_written(kind: pa.DataType) -> pa.DataType:
@@ -99,7 +89,7 @@ def _parsed(data: bytes, path: str, arrays: bool, schema: pa.Schema | None, unex
             good = middle
         except pa.ArrowException:
             bad = middle
-    problem = f"can't be read: {shown(reason)}. Each line must be JSON, with the fields and types of the first lines."
+    problem = f"can't be read: {shown(reason)}. Each line must be JSON like the first lines."
     raise row_error(path, lines[good].decode(), problem)
 
 

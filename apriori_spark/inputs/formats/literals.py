@@ -17,7 +17,7 @@ _BREAK = "\x1f"
 
 
 def split_literals(cells: pa.Array, rows: Rows) -> pa.ListArray:
-    """The items of lists such as ['tea', "jam"] or {tea,jam}. A blank cell is no list."""
+    """The items of lists such as ['tea', "jam"] or {tea,jam}. A blank cell has none."""
     cells = trimmed(cells)
     if (broken := flags(pc.invert(pc.match_substring_regex(cells, f"^(?:{LIST.pattern})$")))).any():
         raise rows.error(
@@ -27,7 +27,7 @@ def split_literals(cells: pa.Array, rows: Rows) -> pa.ListArray:
         cells = pc.replace_substring_regex(cells, r"(?s)^(?:frozen)?set\([\[{]?(.*?)[\]}]?\)$", r"[\1]")
     lists = split_values(pc.utf8_slice_codeunits(cells, 1, -1))
     items = coded(lists.values.indices, unquoted(lists.values.dictionary, _NOTHING))
-    return pa.ListArray.from_arrays(lists.offsets, items, mask=cells.is_null())
+    return pa.ListArray.from_arrays(lists.offsets, items)
 
 
 def split_values(text: pa.Array) -> pa.ListArray:

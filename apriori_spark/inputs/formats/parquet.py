@@ -35,9 +35,7 @@ def parquet_table(files: Sequence[File], roots: Sequence[str], engine: Engine) -
     try:
         sample = pa.concat_tables(heads, promote_options="permissive")
     except pa.ArrowException as error:
-        raise InputError(
-            f"The files in {shown(place)} differ: {shown(error)}. Mine files of one schema."
-        ) from None
+        raise _differing(place, error) from None
     if not len(sample):
         raise no_baskets(place)
 
@@ -48,7 +46,17 @@ def parquet_table(files: Sequence[File], roots: Sequence[str], engine: Engine) -
         check_uncut(files, "a file whose folder names a column", "Give mine a Spark DataFrame of the folder.")
         return engine.read_whole(files).map(_with_folders, folders).map(_conformed, (schema, place))
 
-    return Table(place, typed_columns(sample), read, expanded_size(files), "Parquet")
+    def read_every(names: Sequence[str]) -> Dataset[Rows]:
+        for file in set(files) - set(sampled):
+            if extra := set(engine.parquet_head(file, 0).column_names) - set(sample.column_names):
+                raise _differing(place, f"only some have the column {min(extra)}")
+        return read(names)
+
+    return Table(place, typed_columns(sample), read, expanded_size(files), "Parquet", read_every=read_every)
+
+
+def _differing(place: str, how: object) -> InputError:
+    return InputError(f"The files in {shown(place)} differ: {shown(how)}. Mine files of one schema.")
 
 
 def _folder_columns(path: str, roots: Sequence[str]) -> dict[str, str | None]:
@@ -82,9 +90,7 @@ def _conformed(batches: Iterator[pa.RecordBatch], shared: tuple[pa.Schema, str])
         try:
             columns = [_cast(batch[field.name], field.type) for field in schema]
         except (KeyError, pa.ArrowException) as error:
-            raise InputError(
-                f"The files in {shown(place)} differ: {shown(error)}. Mine files of one schema."
-            ) from None
+            raise _differing(place, error) from None
         yield Rows(pa.record_batch(columns, schema.names), place)
 
 

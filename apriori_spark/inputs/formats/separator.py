@@ -52,14 +52,17 @@ def find_separator(text: str, path: str) -> str:
     body = "\n".join(lines)
     rare = max(MARKS, key=body.count)
     if rare not in body:
-        return SPACE if " " in body or '"' not in text else ","
+        # Lines that are each quoted whole, where they need to be, are a CSV file of one column.
+        quoted = [line.strip() for line in text.split("\n") if '"' in line]
+        return "," if quoted and all(map(_QUOTED.fullmatch, quoted)) else SPACE
     if " " not in body or _parts_recur(lines, rare):
         return rare
     if rare == "\t":
         return SPACE
     raise InputError(
-        f"Few lines of {shown(path)} hold a {NAMES[rare]}, such as\n  {shown(next(x for x in lines if rare in x))}\n"
-        f"Give --separator '{rare}' if items have spaces in their names, or --separator space if spaces part them."
+        f"Few lines of {shown(path)} hold a {NAMES[rare]}, such as\n"
+        f"  {shown(next(line for line in lines if rare in line))}\n"
+        f"Give --separator {NAMES[rare]} if names hold spaces, or --separator space if spaces part the items."
     )
 
 

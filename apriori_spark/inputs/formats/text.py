@@ -43,10 +43,7 @@ def read_head(engine: Engine, file: File, encoding: str | None, size: int = HEAD
     if complete or data.count(b"\n") > 1 or (size > LONGEST_LINE and data):
         return Head(file, data, complete, encoding)
     if size > LONGEST_LINE:
-        raise InputError(
-            f"{shown(file.path)} starts with a line of over {LONGEST_LINE >> 20} MB, which is the limit. "
-            "Save it with a line for each basket or row."
-        )
+        raise _too_long(file.path)
     return read_head(engine, file, encoding, min(size * 8, LONGEST_LINE + 1))
 
 
@@ -90,6 +87,13 @@ def _decoded_files(files: Iterator[tuple[str, bytes]], encodings: dict[str, str 
         yield from pieces(path, _utf8(data, encodings[path], path))
 
 
+def _too_long(path: str) -> InputError:
+    return InputError(
+        f"{shown(path)} has a line of over {LONGEST_LINE >> 20} MB, which is the limit. "
+        "Save it with a line for each basket or row."
+    )
+
+
 def _encoding(raw: bytes, given: str | None, path: str) -> str | None:
     """The encoding that was given or that a byte-order mark states."""
     if given is not None:
@@ -124,7 +128,17 @@ def _utf8(data: bytes, encoding: str | None, path: str, final: bool = True) -> b
         data = _text(data, encoding, path, final).encode().removeprefix(codecs.BOM_UTF8)
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if len(data) > LONGEST_LINE and final and _has_long_line(data):
+        raise _too_long(path)
     return data + b"\n" if final and not data.endswith(b"\n") else data
+
+
+def _has_long_line(data: bytes) -> bool:
+    start = 0
+    while len(data) - start > LONGEST_LINE:
+        if not (start := data.rfind(b"\n", start, start + LONGEST_LINE + 1) + 1):
+            return True
+    return False
 
 
 def _text(data: bytes, encoding: str | None, path: str, final: bool) -> str:

@@ -53,11 +53,12 @@ def _sheets(file: File, engine: Engine) -> dict[str, list[bytes]]:
         with engine.files(file.path).download(file.path) as local, open(local, "rb") as stream:
             _check_size(file, _contents_size(local) > LARGEST_CONTENTS)
             book = CalamineWorkbook.from_filelike(stream)
-            sheets = {name: list(_pieces(book.get_sheet_by_name(name))) for name in book.sheet_names}
+            opened = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+            sheets = {sheet.name: list(_pieces(sheet)) for sheet in opened if sheet.height}
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
-            f"Can't read {shown(file.path)} as a workbook: {shown(error)}. If it is a zip archive, unpack it. "
-            "If it has a password, save it without."
+            f"Can't read {shown(file.path)} as a workbook: {shown(error)}. "
+            "If it is a zip archive, unpack it. If it has a password, save it without."
         ) from None
     return {name: parts for name, parts in sheets.items() if parts}
 
@@ -78,11 +79,7 @@ def _check_size(file: File, too_large: bool) -> None:
 
 
 def _pieces(sheet: Any) -> Iterator[bytes]:
-    rows = (
-        filter(any, ([cell_text(cell) for cell in row] for row in sheet.iter_rows()))
-        if sheet.height
-        else iter(())
-    )
+    rows = filter(any, ([cell_text(cell) for cell in row] for row in sheet.iter_rows()))
     while some := list(islice(rows, PIECE_ROWS)):
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows(some)

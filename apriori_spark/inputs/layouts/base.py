@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import pyarrow as pa
 
@@ -19,12 +20,16 @@ class Layout:
     ids: tuple[str, ...]
     columns: tuple[str, ...]
 
+    every_column: ClassVar[bool] = True
+    """Whether a column that the sample lacked would have held items."""
+
     def items(self, rows: Rows) -> pa.Array:
         """A list for each row, or null where the row is no basket."""
         raise NotImplementedError
 
     def rows(self, table: Table, ids: tuple[str, ...]) -> Dataset[Rows]:
-        return table.read(list(dict.fromkeys((*ids, *self.columns))))
+        read = table.read_every if self.every_column and table.read_every else table.read
+        return read(list(dict.fromkeys((*ids, *self.columns))))
 
     def baskets(self, table: Table, engine: Engine, with_ids: bool) -> Dataset[pa.RecordBatch]:
         ids = self.ids if with_ids else ()

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from apriori_spark.engines.base import Dataset
-from apriori_spark.inputs.arrays import across, as_items, is_list, lengths, lists_of, offsets_of, plain
+from apriori_spark.inputs.arrays import across, as_items, is_list, lengths, lists_of, plain
 from apriori_spark.inputs.formats.cells import split_within
 from apriori_spark.inputs.formats.literals import split_literals
 from apriori_spark.inputs.layouts.base import Layout
@@ -32,17 +32,22 @@ class Cell(Layout):
     """One column holds the items: as an array, as text to be split at `within`, or one in each row."""
 
     within: str | None = None
+    every_column = False
 
     def items(self, rows: Rows) -> pa.Array:
         cells = rows.batch[self.columns[0]]
         if is_list(cells.type):
-            nulls = cells.is_null() if cells.null_count else None
-            return pa.ListArray.from_arrays(offsets_of(lengths(cells)), as_items(cells.flatten()), mask=nulls)
-        if self.within == BRACKETS:
-            return split_literals(plain(cells), rows)
-        if self.within:
-            return split_within(plain(cells), self.within)
-        return lists_of(np.ones(len(cells), np.int32), as_items(cells))
+            lists = lists_of(lengths(cells), as_items(cells.flatten()))
+        elif self.within == BRACKETS:
+            lists = split_literals(plain(cells), rows)
+        elif self.within:
+            lists = split_within(plain(cells).cast(pa.string()), self.within)
+        else:
+            return lists_of(np.ones(len(cells), np.int32), as_items(cells))
+        # A null list is no basket. In a text file, a blank cell beside an id is an empty one.
+        if cells.null_count and rows.cells is None:
+            return pa.ListArray.from_arrays(lists.offsets, lists.values, mask=cells.is_null())
+        return lists
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,6 @@ class Wide(Layout):
             return pa.nulls(len(cells), self.item_type)
         if cells.type == self.item_type:
             return cells
-        # Blanks turn a pandas column of whole numbers into floats.
         if all(pa.types.is_integer(t) or pa.types.is_floating(t) for t in (cells.type, self.item_type)):
             try:
                 return cells.cast(self.item_type)

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from apriori_spark.engines.base import Dataset, Engine
 from apriori_spark.inputs import vocabulary
 from apriori_spark.inputs.arrays import flags, lists_of
 from apriori_spark.inputs.layouts.base import Layout
 from apriori_spark.inputs.layouts.numbers import check_cells, is_among, is_number, numbers
-from apriori_spark.inputs.table import Rows
+from apriori_spark.inputs.table import Rows, Table
 
 ABSENT, PRESENT, BROKEN = range(3)
 
@@ -18,6 +19,10 @@ ABSENT, PRESENT, BROKEN = range(3)
 class OneHot(Layout):
     labels: pa.Array
     """The item of each column."""
+
+    def baskets(self, table: Table, engine: Engine, with_ids: bool) -> Dataset[pa.RecordBatch]:
+        sparse = table.sparse and table.sparse(self.columns, self.labels, self.ids if with_ids else ())
+        return sparse or super().baskets(table, engine, with_ids)
 
     def items(self, rows: Rows) -> pa.Array:
         batch = rows.batch.select(self.columns)

@@ -1,0 +1,92 @@
+"""Text without a header is baskets, unless it bears the marks of something else."""
+
+from collections import Counter
+
+from apriori_spark.errors import InputError
+from apriori_spark.inputs import vocabulary
+from apriori_spark.inputs.column import ENOUGH_ROWS, Column, interchangeable, repeat_share
+from apriori_spark.inputs.deciding.columns import (
+    AS_BASKETS,
+    AS_ONEHOT,
+    AS_TABLE,
+    BINNED,
+    Choices,
+    Evidence,
+    as_long,
+)
+from apriori_spark.inputs.table import LineSample, row_error
+
+
+def recognise_headless(seen: Evidence) -> str:
+    lines, place = seen.table.lines, seen.table.place
+    if lines is None:
+        return "baskets"
+    if lines.spaced and seen.options.separator is None and _are_names(lines.rows):
+        raise one_per_line(place, lines)
+    columns = [column for column in (*seen.keys, *seen.free) if column.counts]
+    full = lines.rectangular and all(2 * column.counts.total() > seen.height for column in columns)
+    if len(columns) < 2 or not full or any(seen.within(column) for column in seen.data[:3]):
+        return "baskets"
+    if seen.keys:
+        return "long" if seen.keyed or len(seen.free) == 1 else "baskets"
+    first, second = columns[:2]
+    apart = first.codes and not second.codes and not interchangeable([first, second])
+    if apart and len(columns) == 2 and (first.grouped or seen.ids == [first]):
+        return "long"
+    if len(columns) > 2 and all(column.flags for column in columns) and repeat_share(columns) > 0.5:
+        raise seen.undecided("there is no header to name the flags", _by_number(AS_ONEHOT) | AS_BASKETS)
+    keyed = first.repeats and seen.height > 4 and apart and (len(columns) == 2 or first.grouped)
+    if keyed or (not lines.spaced and _are_records(seen, columns)):
+        key = next((column for column in columns if column.codes and not column.dated), first)
+        item = max((c for c in columns if c is not key), key=lambda c: not (c.numeric or c.dated))
+        measured = any(column.continuous for column in columns)
+        choices = as_long([key], item) | (
+            {"--no-header --bins 4": BINNED} if measured else _by_number(AS_TABLE)
+        )
+        raise seen.undecided("there is no header, and the rows look like records", choices | AS_BASKETS)
+    return "baskets"
+
+
+def one_per_line(place: str, lines: LineSample) -> InputError:
+    return row_error(
+        place,
+        " ".join(max(lines.rows[:ENOUGH_ROWS], key=len)),
+        "may be one item or a basket of words. Give --separator space for words, or --separator comma for "
+        "baskets of one item. To group such lines, add a column that says which basket each is in.",
+    )
+
+
+def _by_number(choices: Choices) -> Choices:
+    return {f"--no-header {options}": meaning for options, meaning in choices.items()}
+
+
+def _are_records(seen: Evidence, columns: list[Column]) -> bool:
+    """Whether each column has a meaning of its own: a key, a date, a measurement or a coded answer."""
+    first, second = columns[:2]
+    if seen.height >= ENOUGH_ROWS // 2 and len(columns) < 6 and first.codes and first.grouped:
+        return not (second.grouped or second.unique) or not all(column.codes for column in columns)
+    data = [column for column in columns if column in seen.data]
+    if seen.height > 4 and any(column.dated for column in columns) and not interchangeable(data):
+        return True
+    if any(column.continuous for column in data) and not all(column.codes for column in data):
+        return True
+    return seen.height >= ENOUGH_ROWS and repeat_share(data) > 0.25 and _unevenness(data) > 0.3
+
+
+def _unevenness(columns: list[Column]) -> float:
+    """How far the columns' shares of each value are from those of the whole table: from 0 to 1."""
+    whole = Counter(value for column in columns for value in column.values if value)
+    total = whole.total()
+    excess = (
+        max(0, n / c.counts.total() - whole[value] / total) for c in columns for value, n in c.counts.items()
+    )
+    return sum(excess) / len(columns)
+
+
+def _are_names(rows: list[list[str]]) -> bool:
+    """Whether lines recur whole while their words stay together, as in a list of product names."""
+    distinct = set(map(tuple, rows))
+    if len(distinct) < 10 or len(rows) < 2 * len(distinct):
+        return False
+    words = [word for row in distinct if len(row) > 1 for word in row]
+    return 3 * len(set(words)) > 2 * len(words) and not all(map(vocabulary.CODE.fullmatch, words))

@@ -1,0 +1,237 @@
+"""What a file is taken for, and when the user is asked."""
+
+import random
+import re
+import shlex
+
+import pytest
+
+from tests.inputs.reading import baskets, layouts, normal, padded, read, refusal, shop, text
+
+
+def lines(content):
+    return content.replace(" / ", "\n") + "\n"
+
+
+CLEAR = {
+    # Baskets without a header.
+    "1 2 3 / 1 2 4 / 2 3 4": [["1", "2", "3"], ["1", "2", "4"], ["2", "3", "4"]],
+    "1 2 / 1 3 / 1 4 / 2 3 / 2 4 / 3 4": [list(pair) for pair in ("12", "13", "14", "23", "24", "34")],
+    "0 1 2 3 / 4 5 / 6": [["0", "1", "2", "3"], ["4", "5"], ["6"]],
+    "1  2\t3 / 2 3 / \t4": [["1", "2", "3"], ["2", "3"], ["4"]],
+    '"oat milk" tea / tea jam / jam': [["oat milk", "tea"], ["tea", "jam"], ["jam"]],
+    "tea,jam / jam,tea / tea,egg": [["tea", "jam"], ["jam", "tea"], ["tea", "egg"]],
+    "tea,jam / tea,jam / tea,egg": [["tea", "jam"], ["tea", "jam"], ["tea", "egg"]],
+    "a,b / c,d / e,f": [["a", "b"], ["c", "d"], ["e", "f"]],
+    "1,2,3 / 1,2 / 2,3": [["1", "2", "3"], ["1", "2"], ["2", "3"]],
+    "I1,I2,I5 / I2,I4 / I2,I3": [["I1", "I2", "I5"], ["I2", "I4"], ["I2", "I3"]],
+    "item1,item2 / item3,item4 / item3,item5": [["item1", "item2"], ["item3", "item4"], ["item3", "item5"]],
+    "x,y / x,y / x": [["x", "y"], ["x", "y"], ["x"]],
+    "tea": [["tea"]],
+    "tea,jam": [["tea", "jam"]],
+    "tea / jam / tea": [["tea"], ["jam"], ["tea"]],
+    "book / pen,book / pen": [["book"], ["pen", "book"], ["pen"]],
+    "#sun #sea / #sea": [["#sun", "#sea"], ["#sea"]],
+    "tea,jam,egg / tea,, / jam,tea, / egg,,": [["tea", "jam", "egg"], ["tea"], ["jam", "tea"], ["egg"]],
+    "007,NA / 7,null / 007,NA,None": [["007", "NA"], ["7", "null"], ["007", "NA", "None"]],
+    "tea,tea,jam / tea,jam,jam / egg,egg,egg": [["tea", "jam"], ["tea", "jam"], ["egg"]],
+    '"salt, coarse",tea / tea / "salt, coarse"': [["salt, coarse", "tea"], ["tea"], ["salt, coarse"]],
+    "salt, coarse;tea / tea;jam / jam;tea;egg": [
+        ["salt, coarse", "tea"],
+        ["tea", "jam"],
+        ["jam", "tea", "egg"],
+    ],
+    # Ids.
+    "T100,I1,I2 / T200,I2 / T300,I2,I3": [["I1", "I2"], ["I2"], ["I2", "I3"]],
+    "T1 tea jam / T2 tea / T3 jam egg": [["tea", "jam"], ["tea"], ["jam", "egg"]],
+    '1,"tea,jam" / 2,tea / 3,"jam,egg"': [["tea", "jam"], ["tea"], ["jam", "egg"]],
+    "TID,items / 1,tea jam / 2,tea / 3,jam egg tea": [["tea", "jam"], ["tea"], ["jam", "egg", "tea"]],
+    "TID\titems / 1\t4 5 / 2\t4 / 3\t5 6 4": [["4", "5"], ["4"], ["4", "5", "6"]],
+    'TID,items / 1,"4,5" / 2,"5,6" / 3,4': [["4", "5"], ["5", "6"], ["4"]],
+    "id,items / 1,oat milk|tea / 2,tea / 3,": [["oat milk", "tea"], ["tea"], []],
+    "id;items / 1;tea,jam / 2;tea,egg": [["tea", "jam"], ["tea", "egg"]],
+    'id,day,items / 1,Mon,"{tea,jam}" / 2,Tue,{}': [["tea", "jam"], []],
+    "id,items / 1,['tea' 'oat milk'] / 2,['tea']": [["tea", "oat milk"], ["tea"]],
+    "items / tea,jam / tea": [["tea", "jam"], ["tea"]],
+    'items / "tea,jam" / tea': [["tea", "jam"], ["tea"]],
+    "items / tea jam / tea": [["tea", "jam"], ["tea"]],
+    "Item(s),Item 1,Item 2 / 2,tea,jam / 1,tea,": [["tea", "jam"], ["tea"]],
+    "id,date,item1,item2 / 1,2024-01-01,4,5 / 2,2024-01-01,5,": [["4", "5"], ["5"]],
+    # Long.
+    "order,item / 1,tea / 1,oat milk / 2,tea / 3,": [["tea", "oat milk"], ["tea"], []],
+    "item,order / tea,1 / jam,1 / tea,2": [["tea", "jam"], ["tea"]],
+    "user,page / ann,home / bob,home / ann,cart": [["home", "cart"], ["home"]],
+    "order_id product_id / 1 7 / 1 8 / 2 7": [["7", "8"], ["7"]],
+    "order_id,product_id,add_to_cart_order,reordered / 2,33,1,1 / 2,28,2,0 / 3,33,1,0": [
+        ["33", "28"],
+        ["33"],
+    ],
+    "1,tea / 1,jam / 2,tea / 3,egg / 3,tea": [["tea", "jam"], ["tea"], ["egg", "tea"]],
+    'order,item / 1,"salt, coarse" / 1,tea / 2,"salt, coarse"': [["salt, coarse", "tea"], ["salt, coarse"]],
+    "Bon;Artikel;Preis / 1;Tee;2,50 / 1;Brot;1,20 / 2;Tee;2,50": [["Tee", "Brot"], ["Tee"]],
+    ",order,item / 0,1,tea / 1,1,jam / 2,2,tea": [["tea", "jam"], ["tea"]],
+    "id,order_id,sku / 1,1,tea / 2,1,jam / 3,2,tea": [["tea", "jam"], ["tea"]],
+    # One-hot.
+    "tea,jam,egg / 3,1,0 / 1,0,0 / 0,2,12 / 2,5,0": [["tea", "jam"], ["tea"], ["jam", "egg"], ["tea", "jam"]],
+    "tea,jam / 1,0 / 1,1 / 0,0": [["tea"], ["tea", "jam"], []],
+    "tea,jam / Y,n / y,Y / N,N": [["tea"], ["tea", "jam"], []],
+    "tea,jam / t,? / t,t": [["tea"], ["tea", "jam"]],
+    "tea,jam,egg / x,, / x,,x / ,x,": [["tea"], ["tea", "egg"], ["jam"]],
+    "tea;jam / 1,5;0 / 0,0;2 / -1;0": [["tea"], ["jam"], []],
+    "tea jam egg / 1 0 1 / 0 1 1": [["tea", "egg"], ["jam", "egg"]],
+    "501,77,9000 / 1,1,0 / 0,0,1": [["501", "77"], ["9000"]],
+    "item1,item2,item3 / 1,1,0 / 0,2,0": [["item1", "item2"], ["item2"]],
+    "who,tea,jam / Ann,1,0 / Bob,1,1 / Cy,0,0": [["tea"], ["tea", "jam"], []],
+    "TID,tea,jam / 1,1,0 / 2,1,1": [["tea"], ["tea", "jam"]],
+    "book,card,ticket / 1,0,2 / 1,1,0 / 0,1,1": [["book", "ticket"], ["book", "card"], ["card", "ticket"]],
+    "Unnamed: 0,tea,jam / 0,1.0,0.0 / 1,1.0,1.0": [["tea"], ["tea", "jam"]],
+    "tea,jam,egg / tea,,egg / ,jam, / tea,jam,egg": [["tea", "egg"], ["jam"], ["tea", "jam", "egg"]],
+    # Tables.
+    "sky,wind,play / sun,low,yes / sun,high,no / rain,low,yes / rain,,no": [
+        ["sky=sun", "wind=low", "play=yes"],
+        ["sky=sun", "wind=high", "play=no"],
+        ["sky=rain", "wind=low", "play=yes"],
+        ["sky=rain", "play=no"],
+    ],
+    "id,size,doors / 1,big,4 / 2,big,2": [["size=big", "doors=4"], ["size=big", "doors=2"]],
+    "q1,q2,q3 / 5,5,4 / 1,2,2 / 3,3,3": [
+        ["q1=5", "q2=5", "q3=4"],
+        ["q1=1", "q2=2", "q3=2"],
+        ["q1=3", "q2=3", "q3=3"],
+    ],
+}
+
+
+@pytest.mark.parametrize("content", CLEAR)
+def test_clear_files_need_no_options(file, content):
+    assert baskets(file(lines(content))) == normal(CLEAR[content])
+
+
+def records(header, row, count=200):
+    generator = random.Random(0)
+    return text([*([header.split(",")] if header else []), *(row(generator, n) for n in range(count))])
+
+
+FOOD = ["tea", "jam", "egg", "ham", "rye"]
+UNCLEAR = {
+    "customer or visit": records(
+        "member,date,item", lambda r, n: [n % 30, f"2024-01-{n % 7 + 1:02}", r.choice(FOOD)]
+    ),
+    "order or customer": records("order_id,customer_id,item", lambda r, n: [n // 3, n // 9, r.choice(FOOD)]),
+    "receipts restart daily": records(
+        "date,receipt,item", lambda r, n: [f"2024-01-0{n // 50 + 1}", n % 50 // 2, r.choice(FOOD)]
+    ),
+    "code or description": records("invoice,sku,description", lambda r, n: [n // 3, n % 5, FOOD[n % 5]]),
+    "long in unknown words": records(
+        "kuitti,tuote,osasto", lambda r, n: [f"K{n // 3}", r.choice(FOOD), r.choice("AB")]
+    ),
+    "long without a header": records("", lambda r, n: [n // 3, r.choice(FOOD), r.randint(1, 3)]),
+    "numbers without a header": records("", lambda r, n: [n // 3, r.randint(1, 50)]),
+    "flags without a header": records("", lambda r, n: [r.randint(0, 1) for _ in range(6)]),
+    "codes without a header": records(
+        "", lambda r, n: [r.choice(codes) for codes in ("ab", "ac", "tf", "tf", "bx")]
+    ),
+    "flags and a category": records(
+        "party,a,b,c,d", lambda r, n: [r.choice(["red", "blue"]), *r.choices("yn", k=4)]
+    ),
+    "lists in a table": records(
+        "title,genres", lambda r, n: [f"Film {'abc'[n % 3]}{n}", "|".join(r.sample(FOOD, 2))]
+    ),
+    "two arrays": '{"seen": ["a"], "bought": ["b"]}\n',
+}
+
+
+@pytest.mark.parametrize("case", UNCLEAR)
+def test_unclear_files_are_refused_with_options_that_work(file, case):
+    path = file(UNCLEAR[case])
+    choices = re.findall(r"^  (--.*)$", refusal(path), re.MULTILINE)
+    assert len(choices) > 1
+    for choice in choices:
+        options = {"basket_column": [], "ignore_column": []}
+        words = iter(shlex.split(choice))
+        for word in words:
+            name = word[2:].replace("-", "_")
+            if name == "no_header":
+                options["header"] = False
+            elif name == "bins":
+                options["bins"] = int(next(words))
+            else:
+                options[name] = [*options[name], next(words)] if name in options else next(words)
+        assert baskets(path, **options), choice
+
+
+def test_a_header_of_unknown_words_over_baskets_is_asked_about(file):
+    path = file(text([["eka", "toka", "kolmas", "neljäs", "viides"], *map(padded, shop())]))
+    assert "--header or --no-header" in refusal(path)
+    assert baskets(path, header=True) == normal(shop())
+    assert len(baskets(path, header=False)) == 61
+
+
+def test_names_with_spaces_one_to_a_line_are_not_cut_up(file):
+    names = [f"{first} {second}" for first, second in zip("abcdefghijkl", "mnopqrstuvwx", strict=True)] * 3
+    for content in ("\n".join(names), "Product\noat milk\ntea"):
+        assert "--separator" in refusal(file(content))
+    assert baskets(file("\n".join(names)), separator="comma") == normal([name] for name in names)
+
+
+def test_rare_commas_part_items_only_if_the_parts_recur(file):
+    assert (
+        baskets(file("oat milk\ntea\n" * 9 + "tea,oat milk"))[-10:] == [["oat milk", "tea"]] + [["tea"]] * 9
+    )
+    assert "--separator space" in refusal(file("tea jam\negg tea\n" * 9 + "salt,coarse jam"))
+
+
+def test_the_reading_is_stated(file):
+    reading, _ = read(file("Transaction;Item\n1;tea\n1;jam\n"))
+    assert (
+        reading == "long layout: baskets by Transaction, items from Item (semicolon-separated, with a header)"
+    )
+
+
+def test_column_options_ignore_case_and_padding(file):
+    path = file("Report\n Day ,SHOP NO,What\nMon,1,tea\nMon,1,jam\nMon,2,tea\nTue,1,egg\n")
+    found = baskets(path, basket_column=["day", "shop_no"], item_column=" what")
+    assert found == [["egg"], ["jam", "tea"], ["tea"]]
+
+
+def test_columns_without_a_header_go_by_number(file):
+    assert baskets(file("tea,a\njam,a\ntea,b\n"), basket_column=2, item_column="1") == [
+        ["jam", "tea"],
+        ["tea"],
+    ]
+
+
+def test_a_missing_column_lists_the_others(file):
+    message = refusal(file("order,item\n1,tea\n"), item_column="itme")
+    assert "order, item" in message
+    assert "Did you mean item?" in message
+
+
+@pytest.mark.parametrize("layout", ["slots", "runs on", "cell", "long", "onehot blanks", "ragged with ids"])
+def test_ids_come_before_the_items_when_asked_for(file, layout):
+    _, rows = read(file(text(layouts(shop())[layout])), ids=True)
+    assert all(list(row)[1:] == ["items"] for row in rows)
+    assert len({next(iter(row.values())) for row in rows}) == 60
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [
+        ("a,b / c,d", {"header": True, "layout": "baskets"}, [["c", "d"]]),
+        ("order,item / 1,tea", {"header": False, "layout": "baskets"}, [["order", "item"], ["1", "tea"]]),
+        ("a::b c / a", {"separator": "::"}, [["a", "b c"], ["a"]]),
+        ("a\tb,c / a", {"separator": "\\t"}, [["a", "b,c"], ["a"]]),
+        ("9 1 2 / 8 1", {"basket_column": "1"}, [["1", "2"], ["1"]]),
+        ("tea,jam / 1,0 / 1,1", {"layout": "table"}, [["tea=1", "jam=0"], ["tea=1", "jam=1"]]),
+        ("tea,jam / 1,0 / 1,1", {"ignore_column": "tea"}, [[], ["jam"]]),
+        ("tea,jam / 1,2 / 3,4", {"layout": "onehot"}, [["tea", "jam"], ["tea", "jam"]]),
+        ("k,tea,jam / 1,1,0 / 1,1,1", {"basket_column": "k"}, [["tea"], ["tea", "jam"]]),
+        ("k,v / a,tea / a,jam / b,tea", {"layout": "long"}, [["tea", "jam"], ["tea"]]),
+        ("k,v / a,tea / a,jam / b,tea", {"item_column": "v"}, [["tea", "jam"], ["tea"]]),
+        ("k,v / a,tea / a,jam / b,tea", {"basket_column": "k"}, [["tea", "jam"], ["tea"]]),
+        ('k,v / a,"tea,jam" / b,egg', {"basket_column": "k", "item_column": "v"}, [["tea", "jam"], ["egg"]]),
+        ("k,items / a,tea|jam / a,egg", {"basket_column": "k", "layout": "long"}, [["tea", "jam", "egg"]]),
+    ],
+)
+def test_options_override(file, content, options, expected):
+    assert baskets(file(lines(content)), **options) == normal(expected)

@@ -1,0 +1,159 @@
+"""Iterables, frames and matrices."""
+
+import datetime
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import scipy.sparse
+
+from apriori_spark.errors import InputError
+from apriori_spark.inputs import read_baskets
+from tests.inputs.reading import baskets, read, refusal
+
+NAN = float("nan")
+LISTS = [[1, 2], [2], []]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: LISTS,
+        lambda: tuple(map(frozenset, LISTS)),
+        lambda: (iter(basket) for basket in LISTS),
+        lambda: [{1, 2}, range(2, 3), (), None],
+        lambda: [np.array(basket, np.int16) for basket in LISTS],
+        lambda: [[np.int32(1), 2], [np.uint8(2), None], [NAN, pd.NA]],
+        lambda: dict(enumerate(LISTS)).values(),
+        lambda: pd.Series([*LISTS, NAN]),
+        lambda: pd.Series(LISTS, pd.Index(list("abc"), name="who")),
+        lambda: pd.DataFrame({"x": [{1, 2}, {2}, set(), None], "notes": [1, "a", {}, None]}),
+        lambda: pd.DataFrame(LISTS),
+        lambda: pl.Series([*LISTS, None]),
+        lambda: pl.DataFrame({"x": LISTS}).lazy(),
+        lambda: pa.array([[9], *LISTS, None])[1:],
+        lambda: pa.table({"x": pa.array(LISTS, pa.large_list(pa.int8()))}).to_reader(),
+        lambda: np.array([[0, 1, 1], [0, 0, 1], [0, 0, 0]]),
+        lambda: scipy.sparse.csr_array([[0, 5, 1], [0, 0, 1], [0, 0, 0]]),
+    ],
+)
+def test_containers(make):
+    found = baskets(make())
+    assert found == sorted(LISTS)
+    assert type(found[1][0]) is int
+
+
+@pytest.mark.parametrize(
+    "item", ["007", 2**62, 1.5, True, b"\xff", datetime.date(2024, 5, 1), Decimal("1.25")]
+)
+def test_items_keep_their_type(item):
+    ((found,),) = baskets([[None, item]])
+    assert (found, type(found)) == (item, type(item))
+
+
+def test_null_nan_and_empty_text_are_no_items_and_empty_baskets_count():
+    lists = [["a", "b"], ["a", None, "b"], [], [None], ["a", NAN, ""]]
+    expected = [[], [], ["a"], ["a", "b"], ["a", "b"]]
+    assert baskets(lists) == baskets(pd.DataFrame(lists)) == expected
+    assert baskets([[]] * 5000 + [[7]])[-1] == [7]
+
+
+def test_nothing_is_no_baskets():
+    assert baskets([]) == baskets(iter([])) == baskets(pd.DataFrame({"items": []})) == []
+
+
+@pytest.mark.parametrize(
+    ("data", "causes"),
+    [
+        (["milk", "bread"], ["split", "[['bread', 'milk']"]),
+        ([["milk"]] * 1000 + ["bread"], ["'bread' is a string"]),
+        (pd.Series(["milk", "bread"]), ["is a string"]),
+        (pd.DataFrame({"items": [["milk"], "bread"]}), ["is a string"]),
+        ([[1, "a"]], ["int (1)", "str ('a')"]),
+        ([["a"]] * 1000 + [[1]], ["str", "int"]),
+        ([[1]] * 1000 + [[1.5]], ["int", "float"]),
+        ([[1], [np.float32(2.5)]], ["int", "float32"]),
+        ([[1, True]], ["int", "bool"]),
+        (pd.DataFrame([[1, "a"], [2, None]]), ["int", "string"]),
+        ([[("a", 1)]], ["cannot be an item"]),
+        ([[1, 2**70]], ["64-bit"]),
+        ([1, 2], ["not a collection"]),
+        ([{"order": 1, "item": "tea"}], ["mapping"]),
+        ({"t1": ["tea"]}, ["data.values()"]),
+        (None, ["NoneType"]),
+        (pa.table({"items": [[{"sku": 1}]]}), ["select the field"]),
+    ],
+)
+def test_wrong_shapes_say_what_is_expected(data, causes):
+    message = refusal(data)
+    assert all(cause in message for cause in causes), message
+
+
+def test_a_table_is_read_by_rows():
+    frame = pd.DataFrame({"first": ["milk", "milk"], "second": ["jam", "jam"]})
+    assert baskets(frame) == [["first=milk", "second=jam"]] * 2
+    assert baskets(frame, layout="baskets") == [["jam", "milk"]] * 2
+
+
+@pytest.mark.parametrize(
+    "kind", [int, bool, "Int8", pd.SparseDtype(int, 0), pd.SparseDtype(bool, False), pd.SparseDtype(float, 1)]
+)
+def test_onehot_items_are_the_labels(kind):
+    frame = pd.DataFrame({501: [1, 1, 0], 77: [1, 1, 0], 9000: [0, 0, 1]}).astype(kind)
+    assert baskets(frame) == baskets(frame, layout="onehot") == [[77, 501], [77, 501], [9000]]
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_a_named_index_holds_the_ids(sparse):
+    frame = pd.crosstab(pd.Series(["a", "a", "b"], name="who"), pd.Series(["tea", "jam", "tea"]))
+    _, rows = read(frame.astype(pd.SparseDtype(int, 0)) if sparse else frame, ids=True)
+    assert rows == [{"who": "a", "items": ["jam", "tea"]}, {"who": "b", "items": ["tea"]}]
+
+
+def test_pairs_and_split_cells():
+    assert baskets([(1, "tea"), (1, "jam"), (2, "tea")], layout="long") == [["jam", "tea"], ["tea"]]
+    assert baskets(pd.DataFrame({"x": ["a/b", "a", None]}), separator="/") == [["a"], ["a", "b"]]
+
+
+def test_typed_cells_of_a_table():
+    frame = pd.DataFrame(
+        {
+            "on": [True, False],
+            "n": [1.0, NAN],
+            "age": pd.cut([1, 9], [0, 5, 10]),
+            "sky": pd.Categorical(["sun", ""]),
+        }
+    )
+    assert baskets(frame, layout="table") == [
+        ["age=(0, 5]", "n=1", "on=true", "sky=sun"],
+        ["age=(5, 10]", "on=false"],
+    ]
+
+
+def test_hive_folders_are_columns(tmp_path):
+    table = pa.table({"store": ["a b", "a b", "c"], "receipt": [1, 1, 1], "item": ["tea", "jam", "tea"]})
+    pq.write_to_dataset(table, tmp_path, ["store"])
+    assert "--basket-column receipt --basket-column store" in refusal(tmp_path)
+    assert baskets(tmp_path, basket_column="receipt") == [["jam", "tea"]]
+    _, rows = read(tmp_path, basket_column=["store", "receipt"], ids=True)
+    assert sorted((row["store"], len(row["items"])) for row in rows) == [("a b", 2), ("c", 1)]
+
+
+def test_parquet_files_may_differ_in_width_of_type_but_not_in_kind(tmp_path):
+    for name, kind in (("a", pa.int32()), ("b", pa.int64())):
+        pq.write_table(pa.table({"items": pa.array([[1, 2]], pa.list_(kind))}), tmp_path / name)
+    assert baskets(tmp_path) == [[1, 2]] * 2
+    pq.write_table(pa.table({"items": [["tea"]]}), tmp_path / "c")
+    assert "differ" in refusal(tmp_path)
+
+
+def test_read_baskets_checks_only_its_arguments():
+    assert read_baskets("nowhere.csv", layout="long").paths == ("nowhere.csv",)
+    with pytest.raises(InputError, match="no option 'min_support'"):
+        read_baskets("nowhere.csv", min_support=0.1)
+    with pytest.raises(InputError, match="straight to mine"):
+        read_baskets([["tea"]])
