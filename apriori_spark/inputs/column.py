@@ -14,6 +14,7 @@ from apriori_spark.inputs.arrays import is_list
 
 ENOUGH_ROWS = 20  # for a pattern in a sample to be more than chance
 MANY_VALUES = 20
+_ZERO = re.compile(r"[-+]?[0.,]+(?:[eE].*)?")
 
 
 @dataclass(eq=False)
@@ -77,8 +78,10 @@ class Column:
 
     @cached_property
     def absences(self) -> int:
-        present = (value for value in self.known if value.lower() not in vocabulary.ABSENT)
-        return len(self.values) - sum(self.counts[value] for value in present)
+        absent = (
+            value for value in self.counts if value.lower() in vocabulary.ABSENT or _ZERO.fullmatch(value)
+        )
+        return len(self.values) - self.counts.total() + sum(self.counts[value] for value in absent)
 
     @property
     def repeats(self) -> bool:
@@ -121,7 +124,10 @@ def interchangeable(columns: list[Column]) -> bool:
 
 def repeat_share(columns: list[Column]) -> float:
     """The share of rows that hold a value twice, as answers and codes often do and baskets seldom."""
-    rows = [[cell for cell in row if cell] for row in zip(*(c.values for c in columns), strict=True)]
+    rows = [
+        [cell for cell in row if cell.lower() not in vocabulary.MISSING]
+        for row in zip(*(c.values for c in columns), strict=True)
+    ]
     return sum(len(set(row)) < len(row) for row in rows) / max(1, len(rows))
 
 

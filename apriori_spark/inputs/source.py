@@ -28,7 +28,7 @@ def read_baskets(paths: PathLike | Iterable[PathLike], **options: Any) -> Basket
     if not given or not all(isinstance(path, str | os.PathLike) and os.fspath(path) for path in given):
         raise InputError("read_baskets takes a path or several paths. Give data in memory straight to mine.")
     (known,) = split_options(options, InputOptions)
-    return BasketFiles(tuple(map(os.fspath, given)), InputOptions(**known))
+    return BasketFiles(tuple(os.fspath(path) for path in given), InputOptions(**known))
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,14 @@ def _words(text: str) -> frozenset[str]:
 
 MISSING = _words(r"? - na n/a nan null none <na> #n/a \n") | {""}
 PRESENT = _words("1 1.0 true t yes y x wahr vrai verdadero ja oui")
-ABSENT = MISSING | _words("0 0.0 0.00 0,0 0,00 false f no n falsch faux falso nein non")
+ABSENT = MISSING | _words("0 0.0 false f no n falsch faux falso nein non")
 FLAGS = PRESENT | ABSENT
 
 NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:[.,][0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 DATE = re.compile(r"(?:\d{1,4}[-/.](?:\d\d?|[A-Za-z]{3})[-/.]\d{1,4}|\d\d?:\d\d)(?:[ T:]\d.*| ?[AaPp][Mm])?")
 CODE = re.compile(r"(?=\D*\d)[\w#/-]+(?:\.0)?|[A-Za-z]+ #?\d+")
 LIST = re.compile(r"(?s)\[.*\]|\{.*\}|\(.*\)|(?:frozen)?set\(.*\)")
+TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt):?")
 NUMBERED = re.compile(r"(\D{0,40}?)[ _.#-]{0,3}(\d{1,6})")
 
 _ID = "(?:id|ids|no|nr|num|number|nummer|key|code|ref|uuid)"
@@ -43,7 +44,8 @@ _ROLES = {
     "|transactions|baskets",
     "measure": "quantity|qty|count|(?:unit)?price|amount|total|value|age|income|salary|score|rating|year"
     "|height|weight|temperature",
-    "attribute": "name|category|type|class|colou?r|size|gender|sex|region|country|city|first|second|third",
+    "name": "name",
+    "attribute": "category|type|class|colou?r|size|gender|sex|region|country|city|first|second|third",
 }
 _ROLE = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _ROLES.items()))
 ID_ROLES = ("index", "basket", "owner")

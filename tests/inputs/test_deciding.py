@@ -57,7 +57,16 @@ CLEAR = {
     "items / tea jam / tea": [["tea", "jam"], ["tea"]],
     "Item(s),Item 1,Item 2 / 2,tea,jam / 1,tea,": [["tea", "jam"], ["tea"]],
     "id,date,item1,item2 / 1,2024-01-01,4,5 / 2,2024-01-01,5,": [["4", "5"], ["5"]],
+    "T1: tea, jam / T2: tea / T3: jam, oat milk": [["tea", "jam"], ["tea"], ["jam", "oat milk"]],
+    "1,tea;jam / 2,jam;egg / 3,egg;tea": [["tea", "jam"], ["jam", "egg"], ["egg", "tea"]],
+    "0,5l cola;tea / 1,5l water / tea / 0,5l cola;1,5l water;jam": [
+        ["0,5l cola", "tea"],
+        ["1,5l water"],
+        ["tea"],
+        ["0,5l cola", "1,5l water", "jam"],
+    ],
     # Long.
+    "order,items / 1,red cup / 1,cup tea / 2,red tea": [["red cup", "cup tea"], ["red tea"]],
     "order,item / 1,tea / 1,oat milk / 2,tea / 3,": [["tea", "oat milk"], ["tea"], []],
     "item,order / tea,1 / jam,1 / tea,2": [["tea", "jam"], ["tea"]],
     "user,page / ann,home / bob,home / ann,cart": [["home", "cart"], ["home"]],
@@ -137,6 +146,14 @@ UNCLEAR = {
     "lists in a table": records(
         "title,genres", lambda r, n: [f"Film {'abc'[n % 3]}{n}", "|".join(r.sample(FOOD, 2))]
     ),
+    "ids and flags without a header": records("", lambda r, n: [n, *r.choices("01", k=6)]),
+    "words or names": records("user,items", lambda r, n: [n % 30, " ".join(r.sample(FOOD, 2))]),
+    "numbered columns among others": records(
+        "kind,sign_1,sign_2", lambda r, n: [r.choice("AB"), *r.sample(FOOD, 2)]
+    ),
+    "records with an item": records(
+        "customer_id,gender,item", lambda r, n: [n, r.choice("MW"), r.choice(FOOD)]
+    ),
     "two arrays": '{"seen": ["a"], "bought": ["b"]}\n',
 }
 
@@ -160,11 +177,27 @@ def test_unclear_files_are_refused_with_options_that_work(file, case):
         assert baskets(path, **options), choice
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_rows_of_equal_length_whose_values_recur_are_baskets(file, seed):
+    generator = random.Random(seed)
+    numbers = sorted(sorted(generator.sample(range(60), 3)) for _ in range(200))
+    with_repeats = [generator.choices(FOOD, k=4) for _ in range(200)]
+    blocks = [[1, 2]] * 40 + [[3, 4]] * 40 + [[5, 1]] * 40
+    for rows in (numbers, with_repeats, blocks):
+        assert baskets(file(text(rows))) == normal(map(str, row) for row in rows)
+
+
 def test_a_header_of_unknown_words_over_baskets_is_asked_about(file):
     path = file(text([["eka", "toka", "kolmas", "neljäs", "viides"], *map(padded, shop())]))
     assert "--header or --no-header" in refusal(path)
     assert baskets(path, header=True) == normal(shop())
     assert len(baskets(path, header=False)) == 61
+
+
+def test_a_layout_that_needs_names_does_not_take_data_for_them(file):
+    path = file("1,0,1\n1,1,0\n")
+    assert "--no-header" in refusal(path, layout="onehot")
+    assert baskets(path, layout="onehot", header=False) == [["1", "2"], ["1", "3"]]
 
 
 def test_names_with_spaces_one_to_a_line_are_not_cut_up(file):

@@ -82,6 +82,13 @@ def test_many_numbers_stop_a_table(file, others):
     assert len(baskets(path, ignore_column="age", layout="table")[0]) == len(others)
 
 
+def test_numbers_that_the_head_does_not_show(file):
+    start = "age,sky\n" + "1,sun\n2,rain\n" * 1000
+    assert "--bins N" in refusal(file(start + text([n, "sun"] for n in range(200))))
+    assert "'old' under age" in refusal(file(start + "old,sun\n"), bins=2)
+    assert "thousands" in refusal(file('pay,sky\n900,sun\n"1,200",rain\n'), bins=2)
+
+
 def test_files_on_spark(spark, file, monkeypatch):
     monkeypatch.setattr(long, "SMALL_BYTES", 0)
     for layout in ("ragged", "long shuffled", "onehot words"):

@@ -113,6 +113,18 @@ def test_a_list_on_each_line(file, write):
     assert baskets(file("\n".join(map(write, SHOP)), "shop.txt")) == normal(SHOP)
 
 
+@pytest.mark.parametrize("indent", [None, 2])
+def test_one_json_array(file, indent):
+    for values in (SHOP, [{"id": number, "items": basket} for number, basket in enumerate(SHOP)]):
+        assert baskets(file(json.dumps(values, indent=indent), "shop.json")) == normal(SHOP)
+
+
+def test_title_and_a_blank_line_above_baskets(file):
+    path = file("Sales in March,,\n,,\n" + text(SHOP))
+    assert baskets(path) == normal(SHOP)
+    assert baskets(path, header=False) == normal([["Sales in March"], *SHOP])
+
+
 def test_spmf(file):
     names = "".join(f"@ITEM={number}={name}\n" for number, name in enumerate(PRODUCTS))
     lines = text([[PRODUCTS.index(item) for item in basket] for basket in SHOP], " ")

@@ -1,5 +1,6 @@
 """For each layout: which columns play which part."""
 
+import re
 from collections.abc import Callable
 
 import pyarrow as pa
@@ -100,6 +101,7 @@ def _common_type(columns: list[Column]) -> pa.DataType:
 
 def _long(seen: Evidence) -> Layout:
     key, item = key_and_item(seen)
+    _check_flat(key, "Choose another --basket-column.")
     within = seen.within(item) if item.bracketed or item.role == "items" else None
     (meaning,) = as_long(key, item).values()
     return Long(f"long layout: {meaning}{_split(within)}", _type_of(item), _names(key), (item.name,), within)
@@ -108,6 +110,7 @@ def _long(seen: Evidence) -> Layout:
 def _onehot(seen: Evidence) -> Layout:
     ids = row_labels(seen)
     columns = [column for column in _some(seen) if column not in ids] or _some(seen)
+    _check_flat(columns)
     labels = [column.label if column.label != "" else column.name for column in columns]
     if len(set(map(type, labels))) > 1:
         labels = list(map(str, labels))
@@ -118,10 +121,7 @@ def _onehot(seen: Evidence) -> Layout:
 
 def _table(seen: Evidence) -> Layout:
     columns, bins = _some(seen), seen.options.bins
-    if nested := [
-        column for column in columns if column.type is not None and pa.types.is_nested(column.type)
-    ]:
-        raise InputError(f"A table's cells hold one value each. Give {option('--ignore-column', *nested)}.")
+    _check_flat(columns)
     if not bins and (many := [column for column in columns if column.continuous]):
         choices = {
             "--bins N": BINNED,
@@ -132,12 +132,29 @@ def _table(seen: Evidence) -> Layout:
         raise seen.undecided(
             f"there are too many numbers in {listed(many, 5)} for each to be an item", choices
         )
-    numeric = [column for column in columns if bins and column.numeric]
-    cut = f", {listed(numeric, 5)} in up to {bins} bins" if numeric else ""
+    numeric = [column for column in columns if column.numeric]
+    for column in numeric if bins else ():
+        _check_decimals(column)
+    cut = f", {listed(numeric, 5)} in up to {bins} bins" if numeric and bins else ""
     reading = (
         f"table layout: items column=value from {counted(len(columns), 'columns')}{cut}{_with_ids(seen.ids)}"
     )
     return Categorical(reading, pa.string(), _names(seen.ids), _names(columns), _names(numeric), bins)
+
+
+def _check_flat(columns: list[Column], cure: str = "Leave it out with --ignore-column.") -> None:
+    for column in columns:
+        if column.type is not None and pa.types.is_nested(column.type):
+            raise InputError(f"The cells of {shown(column.name)} are not single values. {cure}")
+
+
+def _check_decimals(column: Column) -> None:
+    commas = [value for value in column.known if "," in value]
+    if commas and all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", value) for value in commas):
+        raise InputError(
+            f"{commas[0]} in {shown(column.name)} may be thousands or a fraction. "
+            "Save the numbers with no thousands separator, or with a decimal point."
+        )
 
 
 def _some(seen: Evidence) -> list[Column]:

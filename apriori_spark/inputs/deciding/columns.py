@@ -16,7 +16,6 @@ from apriori_spark.inputs.table import LEAST_SAMPLE_ROWS, Table, listed, option,
 from apriori_spark.settings import InputOptions
 
 Choices = dict[str, str]  # options, and the reading that they choose
-AS_TABLE = {"--layout table": "each cell is an item column=value"}
 AS_BASKETS = {"--layout baskets": "each row is a basket, and each cell an item"}
 AS_ONEHOT = {"--layout onehot": "each column is an item, present where its cell is true or above 0"}
 AS_ANY_LONG = {"--basket-column KEY --item-column ITEM": "rows with the same key are one basket"}
@@ -118,7 +117,29 @@ class Evidence:
                 return mark
         if not (plural or sole) or not any(SPACE in value for value in column.known):
             return None
-        return SPACE if _are_codes(column) or (plural and _are_lists(column, SPACE)) else None
+        if _are_codes(column):
+            return SPACE
+        return self._between_words(column) if plural and _are_lists(column, SPACE) else None
+
+    def _between_words(self, column: Column) -> str | None:
+        """Cells of recurring words are baskets if each row has its own id, and may else be long names."""
+        ids = self.ids[:1]
+        in_order = all(key.rising or key.all_match(vocabulary.BASKET_ID) for key in ids)
+        clear = not self.keyed and (in_order or self.height < LEAST_SAMPLE_ROWS)
+        if self.options.layout == "baskets" or (clear and not self.options.layout):
+            return SPACE
+        if self.options.layout or self.keys or any(key.role == "basket" and key.repeats for key in ids):
+            return None
+        choices = as_long(ids, column) | {"--layout baskets": "each row is a basket, and each word an item"}
+        raise self.undecided(f"a cell of {listed([column])} may be one item or several", choices)
+
+    @property
+    def as_table(self) -> Choices:
+        """The choice of the table layout, with what it needs."""
+        header = "" if self.table.named else "--no-header "
+        if any(column.continuous for column in self.data):
+            return {f"{header}--bins 4": BINNED}
+        return {f"{header}--layout table": "each cell is an item column=value"}
 
     def undecided(self, problem: str, choices: Choices) -> InputError:
         """An error that shows the columns, and the options that choose each reading."""
@@ -161,9 +182,10 @@ class Evidence:
         if column.is_array:
             return False
         if column.role not in vocabulary.ID_ROLES:
-            numbered = column.unique and self.height > 2 and column.all_match(vocabulary.BASKET_ID)
+            numbered = column.unique and column.all_match(vocabulary.BASKET_ID)
+            numbered |= column.rising and not column.role and vocabulary.squeezed(column.label).endswith("id")
             unnamed = column.label == "" and (column.unique or not column.flags)
-            return column is self.free[0] and (numbered or unnamed)
+            return column is self.free[0] and ((numbered and self.height > 2) or unnamed)
         # "ticket" may be an item of a one-hot table, and "member" a question with a few answers.
         certain = vocabulary.says_id(str(column.label))
         if (

@@ -7,10 +7,6 @@ from apriori_spark.inputs import vocabulary
 from apriori_spark.inputs.column import ENOUGH_ROWS, Column, interchangeable, repeat_share
 from apriori_spark.inputs.deciding.columns import (
     AS_BASKETS,
-    AS_ONEHOT,
-    AS_TABLE,
-    BINNED,
-    Choices,
     Evidence,
     as_long,
 )
@@ -33,44 +29,47 @@ def recognise_headless(seen: Evidence) -> str:
     apart = first.codes and not second.codes and not interchangeable([first, second])
     if apart and len(columns) == 2 and (first.grouped or seen.ids == [first]):
         return "long"
-    if len(columns) > 2 and all(column.flags for column in columns) and repeat_share(columns) > 0.5:
-        raise seen.undecided("there is no header to name the flags", _by_number(AS_ONEHOT) | AS_BASKETS)
+    if len(seen.data) > 2 and all(column.flags for column in seen.data) and repeat_share(seen.data) > 0.5:
+        numbered = {"--no-header --layout onehot": "each column is an item, named by its number"}
+        raise seen.undecided("there is no header to name the flags", numbered | AS_BASKETS)
     keyed = first.repeats and seen.height > 4 and apart and (len(columns) == 2 or first.grouped)
     if keyed or (not lines.spaced and _are_records(seen, columns)):
         key = next((column for column in columns if column.codes and not column.dated), first)
         item = max((c for c in columns if c is not key), key=lambda c: not (c.numeric or c.dated))
-        measured = any(column.continuous for column in columns)
-        choices = as_long([key], item) | (
-            {"--no-header --bins 4": BINNED} if measured else _by_number(AS_TABLE)
-        )
+        choices = as_long([key], item) | seen.as_table
         raise seen.undecided("there is no header, and the rows look like records", choices | AS_BASKETS)
     return "baskets"
 
 
 def one_per_line(place: str, lines: LineSample) -> InputError:
+    longest = max(lines.rows[:ENOUGH_ROWS], key=len)
     return row_error(
         place,
-        " ".join(max(lines.rows[:ENOUGH_ROWS], key=len)),
+        " ".join(longest),
         "may be one item or a basket of words. Give --separator space for words, or --separator comma for "
         "baskets of one item. To group such lines, add a column that says which basket each is in.",
     )
 
 
-def _by_number(choices: Choices) -> Choices:
-    return {f"--no-header {options}": meaning for options, meaning in choices.items()}
-
-
 def _are_records(seen: Evidence, columns: list[Column]) -> bool:
     """Whether each column has a meaning of its own: a key, a date, a measurement or a coded answer."""
-    first, second = columns[:2]
-    if seen.height >= ENOUGH_ROWS // 2 and len(columns) < 6 and first.codes and first.grouped:
-        return not (second.grouped or second.unique) or not all(column.codes for column in columns)
+    if seen.height >= ENOUGH_ROWS // 2 and len(columns) < 6 and _starts_with_key(columns):
+        return True
     data = [column for column in columns if column in seen.data]
     if seen.height > 4 and any(column.dated for column in columns) and not interchangeable(data):
         return True
     if any(column.continuous for column in data) and not all(column.codes for column in data):
         return True
     return seen.height >= ENOUGH_ROWS and repeat_share(data) > 0.25 and _unevenness(data) > 0.3
+
+
+def _starts_with_key(columns: list[Column]) -> bool:
+    """Whether the first cells come in runs for another reason than that baskets are sorted or copied."""
+    if not (columns[0].codes and columns[0].grouped):
+        return False
+    rows = list(zip(*(column.values for column in columns), strict=True))
+    ascending = interchangeable(columns) and all((len(a), a) < (len(b), b) for a, b, *_ in rows)
+    return not ascending and 2 * len(set(rows)) > len(rows)
 
 
 def _unevenness(columns: list[Column]) -> float:
@@ -84,9 +83,10 @@ def _unevenness(columns: list[Column]) -> float:
 
 
 def _are_names(rows: list[list[str]]) -> bool:
-    """Whether lines recur whole while their words stay together, as in a list of product names."""
-    distinct = set(map(tuple, rows))
-    if len(distinct) < 10 or len(rows) < 2 * len(distinct):
+    """Whether lines recur whole and have more words than there are of them, as names do."""
+    phrases = [tuple(row) for row in rows if len(row) > 1]
+    distinct = set(phrases)
+    if len(distinct) < 10 or 3 * len(phrases) < 4 * len(distinct):
         return False
-    words = [word for row in distinct if len(row) > 1 for word in row]
-    return 3 * len(set(words)) > 2 * len(words) and not all(map(vocabulary.CODE.fullmatch, words))
+    words = {word for phrase in distinct for word in phrase}
+    return len(words) > len(distinct) and not all(map(vocabulary.CODE.fullmatch, words))

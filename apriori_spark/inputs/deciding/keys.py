@@ -1,9 +1,9 @@
 """Whether rows are parts of baskets, and if so, which columns are the key and the item."""
 
 from apriori_spark.inputs.column import ENOUGH_ROWS, MANY_VALUES, Column, interchangeable
-from apriori_spark.inputs.deciding.columns import AS_ANY_LONG, AS_BASKETS, AS_TABLE, Evidence, as_long
+from apriori_spark.inputs.deciding.columns import AS_ANY_LONG, AS_BASKETS, Evidence, as_long
 from apriori_spark.inputs.table import LEAST_SAMPLE_ROWS
-from apriori_spark.inputs.vocabulary import ITEM_ROLES
+from apriori_spark.inputs.vocabulary import ITEM_ROLES, says_id
 
 Key = list[Column]
 
@@ -23,6 +23,11 @@ def is_long(seen: Evidence) -> bool:
         keys = keys or [*_unnamed_keys(seen), *seen.with_role("date")]
         # A sample without a repeat may come from shuffled rows, unless it is all that there is.
         return bool(keys) and (any(key.repeats for key in keys) or seen.height >= LEAST_SAMPLE_ROWS)
+    if any(key.repeats and key.role == "basket" and says_id(key.name) for key in keys):
+        return True
+    # Rows that have ids of their own are records, whatever else they refer to.
+    if not seen.keys and any(column.unique for column in seen.ids) and len(seen.data) > 2:
+        return False
     if any(key.repeats for key in keys):
         return True
     # Under unfamiliar names, a key shows by its many values, which repeat in runs or are not numbers.
@@ -44,13 +49,15 @@ def key_and_item(seen: Evidence) -> tuple[Key, Column]:
     if len(pairs) > 1:
         unclear = " and the ".join(part for part, found in (("key", keys), ("item", items)) if len(found) > 1)
         raise seen.undecided(
-            f"several columns could be the {unclear}", choices | ({} if chosen else AS_TABLE)
+            f"several columns could be the {unclear}", choices | ({} if chosen else seen.as_table)
         )
     key, item = pairs[0]
     evident = key[0] in seen.ids and key[0].repeats
     attributes = [c for c in seen.data if c not in (*key, item) and not (c.numeric or c.dated or not c.known)]
     if attributes and not (chosen or evident or seen.keys):
-        raise seen.undecided("the rows may be parts of baskets or records of their own", choices | AS_TABLE)
+        raise seen.undecided(
+            "the rows may be parts of baskets or records of their own", choices | seen.as_table
+        )
     return key, item
 
 
@@ -66,11 +73,11 @@ def _is_pair(seen: Evidence, first: Column, second: Column) -> bool:
     distinct = len(set(zip(first.values, second.values, strict=True)))
     if 2 * distinct <= seen.height and len(first.known) <= MANY_VALUES:
         return False
-    if first.codes or first.dated or (first.grouped and len(first.known) > MANY_VALUES):
+    if first.codes or first.dated or (first.repeats and len(first.known) > MANY_VALUES):
         return True
     if seen.table.declared or "attribute" in (first.role, second.role) or first.numeric:
         return False
-    choices = as_long([first], second) | AS_BASKETS | AS_TABLE
+    choices = as_long([first], second) | AS_BASKETS | seen.as_table
     raise seen.undecided("the rows may be baskets or parts of baskets", choices)
 
 

@@ -2,7 +2,7 @@
 
 from apriori_spark.inputs import vocabulary
 from apriori_spark.inputs.column import ENOUGH_ROWS, Column, interchangeable, left_packed, repeat_share
-from apriori_spark.inputs.deciding.columns import AS_TABLE, Evidence
+from apriori_spark.inputs.deciding.columns import AS_ONEHOT, Evidence
 from apriori_spark.inputs.deciding.headless import one_per_line, recognise_headless
 from apriori_spark.inputs.deciding.keys import is_long
 from apriori_spark.inputs.table import listed, option, shown
@@ -31,7 +31,17 @@ def recognise(seen: Evidence) -> str:
         return "long"
     if _is_onehot(seen):
         return "onehot"
-    return "baskets" if not seen.table.declared and _hold_items(seen.data) else "table"
+    if seen.table.declared:
+        return "table"
+    if _hold_items(seen.data):
+        return "baskets"
+    numbered = [seen.data[at] for at in vocabulary.series([column.name for column in seen.data])[1]]
+    if numbered and _hold_items(numbered) and seen.height >= ENOUGH_ROWS // 2:
+        others = [column for column in seen.data if column not in numbered]
+        options = f"--layout baskets {option('--ignore-column', *others)}"
+        alone = {options: f"the items are in {listed(numbered, 3)}"}
+        raise seen.undecided("only the numbered columns share their values", alone | seen.as_table)
+    return "table"
 
 
 def row_labels(seen: Evidence) -> list[Column]:
@@ -77,12 +87,12 @@ def _lists_items(seen: Evidence) -> bool:
     lists = [column for column in seen.data if seen.within(column) and _holds_baskets(seen, column)]
     if not lists:
         return False
-    if len(seen.data) == 1 or any(column.role in ITEM_ROLES for column in lists):
+    if len(seen.data) == 1 or any(column.role in ITEM_ROLES or column.bracketed for column in lists):
         return True
     if seen.with_role(*ITEM_ROLES) and seen.ids:
         return False
     choices = {option("--item-column", c): f"each row is a basket, listed in {listed([c])}" for c in lists}
-    raise seen.undecided(f"{listed(lists[:1])} holds lists, beside other columns", choices | AS_TABLE)
+    raise seen.undecided(f"{listed(lists[:1])} holds lists, beside other columns", choices | seen.as_table)
 
 
 def _is_onehot(seen: Evidence) -> bool:
@@ -109,7 +119,9 @@ def _is_onehot(seen: Evidence) -> bool:
     )
     problem = f"most columns are one-hot, but {listed(others[:1])} holds '{shown(odd, 40)}'"
     without = {f"--layout onehot {option('--ignore-column', *others[:10])}": "each other column is an item"}
-    raise seen.undecided(problem, without | AS_TABLE)
+    if all(column.amounts for column in others):
+        without |= AS_ONEHOT
+    raise seen.undecided(problem, without | seen.as_table)
 
 
 def _hold_items(columns: list[Column]) -> bool:

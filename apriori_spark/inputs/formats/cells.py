@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from apriori_spark.inputs.arrays import coded, flags, lengths, lists_of, offsets_of, trimmed, without_nulls
+from apriori_spark.inputs.arrays import coded, flags, lengths, lists_of, trimmed
 from apriori_spark.inputs.table import row_error
 
 SPACE = " "  # as a separator: any run of spaces and tabs
@@ -34,8 +34,12 @@ def split_cells(data: bytes, separator: str, path: str) -> tuple[pa.ListArray, b
     `data` is whole lines of UTF-8. Also returns the lines at its end that are inside an open quote.
     """
     between = separator.encode()
-    marked = (data.replace(b"\t", b" ") if separator == SPACE else data).replace(b"\n", _ROW_END)
-    marked, unfinished = marked.replace(between, b"\n"), b""
+    if (digits := _single_digits(data, between)) is not None:
+        return digits, b""
+    if separator == SPACE:
+        data = data.replace(b"\t", b" ")
+        data = data if data.isascii() else data.replace("\xa0".encode(), b" ")
+    marked, unfinished = data.replace(b"\n", _ROW_END).replace(between, b"\n"), b""
     if b'"' in marked and not pc.match_substring_regex(pa.scalar(marked), _WELL_QUOTED).as_py():
         marked, unfinished = _requoted(marked, between, path)
     if not marked:
@@ -43,21 +47,23 @@ def split_cells(data: bytes, separator: str, path: str) -> tuple[pa.ListArray, b
     cells = _parsed(marked)
     codes, words = cells.indices.to_numpy(), cells.dictionary
     is_end = codes == codes[-1]
-    sizes = np.diff(np.flatnonzero(is_end), prepend=-1) - 1
+    ends = np.flatnonzero(is_end)
+    sizes = np.diff(ends, prepend=-1) - 1
     if b'"' in marked:
         words = pc.replace_substring(pc.replace_substring(words, _ROW_END, b"\r"), b"\n", between)
         words = pc.replace_substring(words, b"\r", b"\n")
     # The marker's place in the dictionary goes to another word, which spares renumbering the codes.
     words = pc.if_else(pc.equal(words, _MARKER), b"?", words).cast(pa.string())
-    rows = lists_of(sizes, coded(pa.array(codes[~is_end]), trimmed(words)))
-    if rows.values.null_count:
+    words = trimmed(words)
+    keep, filled = ~is_end, np.ones(len(ends), bool)
+    if words.null_count:
+        holds = flags(words.is_valid())[codes] & keep
+        counts = np.add.reduceat(holds, np.append(0, ends[:-1] + 1), dtype=np.int32)
+        filled = counts > 0
         if separator == SPACE:
-            rows = without_nulls(rows)
-            filled = lengths(rows) > 0
-        else:
-            filled = np.logical_or.reduceat(flags(rows.values.is_valid()), offsets_of(sizes)[:-1])
-        rows = rows if filled.all() else rows.filter(filled)
-    return rows, unfinished
+            keep, sizes, words = holds, counts, words.fill_null("?")
+    rows = lists_of(sizes, coded(pa.array(codes[keep]), words))
+    return rows if filled.all() else rows.filter(filled), unfinished
 
 
 def split_within(cells: pa.Array, separator: str) -> pa.ListArray:
@@ -75,6 +81,19 @@ def open_quote(path: str, lines: bytes) -> Exception:
         'opens a quote that it does not close. Put such a cell in quotes, and write its own quote as "". '
         "If the cell is meant to run over several lines, move one such row to the top of the file.",
     )
+
+
+def _single_digits(data: bytes, between: bytes) -> pa.ListArray | None:
+    """Rows of 0 and 1, as large one-hot tables have them, need no parsing: every other byte is a cell."""
+    width = data.find(b"\n") + 1
+    if len(between) > 1 or width < 4 or width % 2 or len(data) % width:
+        return None
+    grid = np.frombuffer(data, np.uint8).reshape(-1, width)
+    digits = grid[:, ::2] - ord("0")
+    if digits.max() > 9 or (grid[:, 1:-1:2] != ord(between)).any() or (grid[:, -1] != ord("\n")).any():
+        return None
+    cells = pa.DictionaryArray.from_arrays(digits.ravel().astype(np.int32), list("0123456789"), safe=False)
+    return lists_of(np.full(len(grid), width // 2), cells)
 
 
 def _parsed(marked: bytes) -> pa.DictionaryArray:

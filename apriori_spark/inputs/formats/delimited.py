@@ -12,7 +12,7 @@ from apriori_spark.engines.base import Dataset, Lines
 from apriori_spark.errors import InputError
 from apriori_spark.inputs.arrays import lengths, offsets_of
 from apriori_spark.inputs.formats.cells import SPACE, open_quote
-from apriori_spark.inputs.formats.dialect import Dialect, read_rows
+from apriori_spark.inputs.formats.dialect import LABEL, Dialect, read_rows
 from apriori_spark.inputs.formats.header import (
     TITLE_ROWS,
     Row,
@@ -21,9 +21,9 @@ from apriori_spark.inputs.formats.header import (
     is_rectangular,
     repeats_names,
     text_columns,
+    title_height,
 )
 from apriori_spark.inputs.formats.separator import (
-    MARKS,
     NAMES,
     NONE,
     common_mark,
@@ -33,6 +33,7 @@ from apriori_spark.inputs.formats.separator import (
 )
 from apriori_spark.inputs.formats.text import Head
 from apriori_spark.inputs.table import (
+    LEAST_SAMPLE_ROWS,
     SAMPLE_ROWS,
     LineSample,
     Rows,
@@ -55,18 +56,26 @@ _OPEN_LIST = re.compile(r"""\[(['"])[^]]*\1""")
 class _Start:
     """The first rows of one file, below any comments."""
 
-    def __init__(self, head: Head, separator: str, foreign: bytes) -> None:
-        self.path = head.file.path
-        self.dialect = Dialect(separator, foreign=foreign)
+    def __init__(self, head: Head, separator: str, main: "_Start | None", guarded: bool) -> None:
+        """`guarded` means that no separator was given, so one that first appears further down is an error."""
+        self.head, self.path = head, head.file.path
+        seen = head.data + (main.head.data if main else b"")
+        foreign = bytes(mark for mark in b",;|" if guarded and separator == SPACE and mark not in seen)
+        top = [line for line in head.data[: 1 << 12].splitlines()[:TITLE_ROWS] if line.strip()]
+        labels = {label[1] for label in map(LABEL.match, top) if label}
+        labelled = main.dialect.labelled if main else len(labels) == len(top) > 2
+        self.dialect: Dialect = Dialect(separator, foreign=foreign, labelled=labelled)
         cells, unfinished = self.dialect.split(head.data, self.path)
         if unfinished and (head.complete or not len(cells)):
             raise open_quote(self.path, unfinished)
         self.line_breaks = bool(unfinished or pc.match_substring(cells.values.dictionary, "\n").true_count)
-        rows = _first_rows(cells)
+        height = LEAST_SAMPLE_ROWS if main else sample_height(len(cells.values) // max(1, len(cells)))
+        rows = _as_lists(cells[:height])
         stated = int(stated_separator(head.data[:100].decode(errors="ignore")) is not None)
-        if separator not in (SPACE, NONE) and (inner := _inner_separator(rows[stated:])):
+        wrapped = separator not in (SPACE, NONE) and (main is None or main.dialect.inner)
+        if wrapped and (inner := _inner_separator(rows[stated:])):
             self.dialect = replace(self.dialect, inner=inner)
-            rows = _first_rows(self.dialect.split(head.data, self.path)[0])
+            rows = _as_lists(self.dialect.split(head.data, self.path)[0][:height])
         self.skip = next(
             (at for at, row in enumerate(rows) if at >= stated and not _is_comment(row, separator)), stated
         )
@@ -99,6 +108,10 @@ def delimited_table(
     spaced = main.dialect.separator == SPACE
     position = find_header(main.rows, options, spaced, main.path)
     if position is None:
+        for start in starts:
+            if options.header is None and not start.skip:
+                start.skip = title_height(start.rows, start.head.data, spaced)
+                start.rows = start.rows[start.skip :]
         rows = [row for start in starts for row in start.rows][:SAMPLE_ROWS]
         width = min(max(map(extent, rows), default=0), WIDEST_UNNAMED)
         names = labels = [str(number + 1) for number in range(width)]
@@ -133,17 +146,29 @@ def delimited_table(
 
 
 def _starts(heads: Sequence[Head], options: InputOptions) -> list[_Start]:
-    if options.separator is not None:
-        return [_Start(head, given_separator(options.separator), b"") for head in heads]
-    separator = find_separator(heads[0].data.decode(), heads[0].file.path)
-    starts = []
-    for head in heads:
-        own, unseen = separator, [mark for mark in MARKS if mark.encode() not in head.data]
-        if head is not heads[0] and len(unseen) < len(MARKS) and separator in (SPACE, *unseen):
-            own = common_mark(head.data.decode().splitlines()[:SAMPLE_ROWS]) or separator
-        foreign = "".join(unseen).replace("\t", "").encode() if own == SPACE else b""
-        starts.append(_Start(head, own, foreign))
-    return starts
+    first, *others = heads
+    found = options.separator is None
+    separator = (
+        find_separator(first.data.decode(), first.file.path) if found else given_separator(options.separator)
+    )
+    main = _Start(first, separator, None, found)
+    return [
+        main,
+        *(
+            _Start(head, _own_separator(head, separator) if found else separator, main, found)
+            for head in others
+        ),
+    ]
+
+
+def _own_separator(head: Head, usual: str) -> str:
+    """The separator of one file among several: the usual one, unless it plainly has another."""
+    text = head.data.decode()
+    if usual == NONE or (usual != SPACE and usual in text):
+        return usual
+    if re.fullmatch(r"[\d\s]*", text):
+        return SPACE if usual == SPACE or " " in text else usual
+    return common_mark(text.splitlines()[:SAMPLE_ROWS]) or usual
 
 
 def _by_header(
@@ -151,7 +176,8 @@ def _by_header(
 ) -> tuple[list[str], list[str], dict[str, Dialect], list[Row]]:
     """The names and labels of all files' columns, each file's dialect, and sample rows in that order."""
     known: dict[str, tuple[str, str]] = {}
-    dialects, rows = {}, []
+    dialects: dict[str, Dialect] = {}
+    rows: list[Row] = []
     for start in starts:
         if start.rows:
             start.take_header(position if start is starts[0] else _same_header(start, starts[0]))
@@ -182,8 +208,7 @@ def _same_header(start: _Start, main: _Start) -> int:
     return position
 
 
-def _first_rows(cells: pa.ListArray) -> list[Row]:
-    cells = cells[: sample_height(len(cells.values) // max(1, len(cells)))]
+def _as_lists(cells: pa.ListArray) -> list[Row]:
     words = [*cells.values.dictionary.to_pylist(), ""]
     flat = [words[code] for code in cells.flatten().indices.fill_null(-1).to_numpy().tolist()]
     return [flat[start:end] for start, end in pairwise(offsets_of(lengths(cells)).tolist())]

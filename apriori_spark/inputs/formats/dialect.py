@@ -11,9 +11,13 @@ import pyarrow.compute as pc
 from apriori_spark.engines.base import Lines
 from apriori_spark.inputs.arrays import flags, keep_items, lengths, offsets_of, plain, row_of
 from apriori_spark.inputs.formats.cells import open_quote, split_cells
-from apriori_spark.inputs.formats.text import line_at
+from apriori_spark.inputs.formats.text import PIECE_BYTES, line_at
 from apriori_spark.inputs.table import REST, Rows, row_error
+from apriori_spark.inputs.vocabulary import TOTAL
 from apriori_spark.text import counted
+
+LABEL = re.compile(rb"(?m)^([A-Za-z]* ?\d+) ?: ")
+_AMOUNT = re.compile(r"\W*\d[\d\W]*")
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class Dialect:
     """The separator inside each row, where whole rows are quoted as one cell."""
     foreign: bytes = b""
     """Marks that the head lacks, and that would have been taken for the separator."""
+    labelled: bool = False
+    """Whether lines start with an id and a colon, as in `T1: tea, jam`."""
     skip: int = 0
     """Rows at the top that are no data: titles and the header."""
     header: tuple[str, ...] = ()
@@ -31,6 +37,8 @@ class Dialect:
     """Whether blank cells at the end of a row are left out."""
 
     def split(self, data: bytes, path: str) -> tuple[pa.ListArray, bytes]:
+        if self.labelled:
+            data = LABEL.sub(lambda label: label[1].replace(b" ", b"") + self.separator.encode(), data)
         cells, unfinished = split_cells(data, self.separator, path)
         if self.inner and len(cells):
             text = pa.ListArray.from_arrays(cells.offsets, plain(cells.values).fill_null(""))
@@ -81,7 +89,7 @@ def _data_cells(
 ) -> Iterator[tuple[str, pa.ListArray]]:
     unfinished, last = b"", ""
     for path, first, data in chunks:
-        if unfinished and path != last:
+        if unfinished and (path != last or len(unfinished) > PIECE_BYTES):
             break
         dialect = dialects[path]
         if any(mark in data for mark in dialect.foreign):
@@ -93,6 +101,8 @@ def _data_cells(
         (cells, unfinished), last = dialect.split(unfinished + data, path), path
         cells = _without_header(cells[dialect.skip :] if first else cells, dialect.header)
         if len(cells):
+            if dialect.header:
+                _check_last(cells, dialect, path)
             yield path, cells
     if unfinished:
         raise open_quote(last, unfinished)
@@ -110,6 +120,16 @@ def _without_header(cells: pa.ListArray, header: Sequence[str]) -> pa.ListArray:
         if not len(rows := rows[flags(pc.equal(words, name).take(column.indices))]):
             return cells
     return cells.take(np.delete(np.arange(len(cells)), rows))
+
+
+def _check_last(cells: pa.ListArray, dialect: Dialect, path: str) -> None:
+    """A spreadsheet's totals would pass for one more basket."""
+    row = [cell or "" for cell in cells[-1].as_py()]
+    label, *sums = filter(None, row)
+    if TOTAL.fullmatch(label) and sums and all(map(_AMOUNT.fullmatch, sums)):
+        uses = pc.equal(cells.values.dictionary, label).take(cells.flatten().indices).true_count
+        if uses == 1:
+            raise row_error(path, dialect.separator.join(row), "holds totals, not a basket. Remove it.")
 
 
 def _check_width(cells: pa.ListArray, dialect: Dialect, path: str) -> None:

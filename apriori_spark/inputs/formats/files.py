@@ -9,10 +9,11 @@ from apriori_spark.inputs.formats.declared import arff_table, is_arff, is_spmf, 
 from apriori_spark.inputs.formats.delimited import delimited_table
 from apriori_spark.inputs.formats.jsonlines import is_json, json_table
 from apriori_spark.inputs.formats.parquet import parquet_table
-from apriori_spark.inputs.formats.text import read_head, read_text
+from apriori_spark.inputs.formats.text import HEAD_BYTES, read_head, read_text
 from apriori_spark.inputs.table import Table, no_baskets, shown
 from apriori_spark.settings import InputOptions
 
+SHORT_HEAD_BYTES = 1 << 14  # enough to compare a file with the one that decides
 _MAGIC = {b"PAR1": "Parquet", b"PK\x03\x04": "a workbook", b"\xd0\xcf\x11\xe0": "a workbook"}
 
 
@@ -59,7 +60,8 @@ def _table(files: list[File], paths: Sequence[str], options: InputOptions, engin
         from apriori_spark.inputs.formats.workbook import workbook_table
 
         return workbook_table([file for file in files if "/~$" not in file.path], options, engine)
-    heads = [read_head(engine, file, options.encoding) for file in files]
+    sizes = {largest: HEAD_BYTES, files[0]: HEAD_BYTES}
+    heads = [read_head(engine, file, options.encoding, sizes.get(file, SHORT_HEAD_BYTES)) for file in files]
     heads = [head for head in heads if head.data.strip() or not head.complete]
     if not heads:
         raise no_baskets(largest.path)

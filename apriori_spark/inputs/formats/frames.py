@@ -113,8 +113,8 @@ def _pandas_sample(name: str, label: Any, cells: Any, height: int, index: bool) 
         kind = object_column(present).type
     except InputError:
         kind = pa.struct([])
-    texts = [] if is_list(kind) else np.where(head.isna(), None, np.asarray(head)).tolist()
-    return Column(name, label, list(map(cell_text, texts)), kind, index)
+    cells = [] if is_list(kind) else zip(head.isna(), np.asarray(head).tolist(), strict=True)
+    return Column(name, label, ["" if blank else cell_text(cell) for blank, cell in cells], kind, index)
 
 
 def _holds_objects(cells: Any) -> bool:

@@ -1,5 +1,6 @@
 """Whether delimited text has a header, and what stands above it."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import chain, pairwise, repeat, zip_longest
@@ -15,6 +16,7 @@ from apriori_spark.settings import InputOptions
 Row = list[str]
 TITLE_ROWS = 15
 TELLING_CELLS = 100  # of a very long row
+_BLANK_LINES = re.compile(rb"\n(?:[,;|\t ]*\n)+")
 
 
 def find_header(rows: list[Row], options: InputOptions, spaced: bool, path: str) -> int | None:
@@ -34,15 +36,34 @@ def find_header(rows: list[Row], options: InputOptions, spaced: bool, path: str)
     if typed := [candidate.position for candidate in candidates if candidate.differs_in_kind()]:
         return typed[0]
     if options.header or options.layout in ("onehot", "table") or options.bins:
-        return wide[0] if wide and width > 1 else named or 0
+        position = wide[0] if wide and width > 1 else named or 0
+        if not options.header and (top == 0 or _are_values(rows[position], options.layout)):
+            raise _undecided(rows[position], path, "it looks like the rows below it")
+        return position
     if candidates and candidates[0].differs_in_words(options.layout):
         return wide[0]
     return 0 if not spaced and repeats_names(rows[0], rows[1:]) else named
 
 
+def title_height(rows: list[Row], data: bytes, spaced: bool) -> int:
+    """How many rows are a title over baskets: phrases that never recur, set off by the only blank line."""
+    title, *blocks = _BLANK_LINES.split(data[: 1 << 14].strip(b"\n"))
+    height = title.count(b"\n") + 1
+    if len(blocks) != 1 or height > _fresh_rows(rows) or len(rows) < ENOUGH_ROWS:
+        return 0
+    phrases = (
+        extent(row) > 1 and row[0].isalpha() if spaced else extent(row) == 1 and " " in row[0]
+        for row in rows[:height]
+    )
+    return height if all(phrases) else 0
+
+
 def extent(row: Row) -> int:
     """The length of a row without the blanks at its end."""
-    return next((len(row) - blanks for blanks, cell in enumerate(reversed(row)) if cell), 0)
+    end = len(row)
+    while end and not row[end - 1]:
+        end -= 1
+    return end
 
 
 def text_columns(names: Sequence[str], labels: Sequence[str], rows: list[Row]) -> list[Column]:
@@ -104,7 +125,7 @@ def _is_named(row: Row, body: list[Row], spaced: bool) -> bool:
         return False
     stem, positions = vocabulary.series(row)
     below = (NUMBERED.fullmatch(cell) for other in body[:ENOUGH_ROWS] if other != row for cell in other)
-    if stem and body and not any(match and match[1].lower() == stem for match in below):
+    if stem and (body or roles) and not any(match and match[1].lower() == stem for match in below):
         return 2 * len(positions) >= len(names) and (len(positions) > 2 or vocabulary.is_slot(stem))
     return len(roles) > 1 and 2 * len(roles) >= len(names)
 
@@ -155,7 +176,7 @@ class _Candidate:
             return False
         if interchangeable(columns) and repeat_share(columns) < 0.1:
             if len(self.body) >= ENOUGH_ROWS and chance < 0.001:
-                raise self._undecided("none of its cells occurs in the baskets below it")
+                raise _undecided(self.row, self.path, "none of its cells occurs in the baskets below it")
             return False
         if (
             0.05 < chance < 0.25
@@ -163,7 +184,7 @@ class _Candidate:
             and left_packed(columns)
             and columns[-1].counts.total() == len(self.body)
         ):
-            raise self._undecided("there are few rows to compare it with")
+            raise _undecided(self.row, self.path, "there are few rows to compare it with")
         return chance <= 0.05
 
     def _numbers_columns(self) -> bool:
@@ -176,14 +197,22 @@ class _Candidate:
         if not self.row[0] or any(value.endswith(".0") for value in values):
             return True
         if self.row[0] == "0" and any(not other[-1] for other in self.body):
-            raise self._undecided("it may number the columns or the items")
+            raise _undecided(self.row, self.path, "it may number the columns or the items")
         return False
 
-    def _undecided(self, why: str) -> InputError:
-        return InputError(
-            f"Can't tell whether this row of {shown(self.path)} is a header, since {why}:\n"
-            f"  {shown(','.join(self.row))}\nGive --header or --no-header."
-        )
+
+def _undecided(row: Row, path: str, why: str) -> InputError:
+    return InputError(
+        f"Can't tell whether this row of {shown(path)} is a header, since {why}:\n"
+        f"  {shown(','.join(row))}\nGive --header or --no-header."
+    )
+
+
+def _are_values(row: Row, layout: str | None) -> bool:
+    """Whether a row that the layout would take for its header has only numbers that name nothing."""
+    if vocabulary.series(row)[1] == list(range(len(row))):
+        return False
+    return all(cell.lower() in FLAGS or (layout != "onehot" and NUMBER.fullmatch(cell)) for cell in row)
 
 
 def _is_unlike(column: Column) -> bool:

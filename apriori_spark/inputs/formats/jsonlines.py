@@ -2,18 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import pyarrow as pa
 
 from apriori_spark.engines.base import Dataset, Engine, Lines
 from apriori_spark.errors import InputError
 from apriori_spark.inputs.arrays import is_list
-from apriori_spark.inputs.formats.text import Head, read_text
-from apriori_spark.inputs.table import Rows, Table, expanded_size, row_error, shown, typed_columns
+from apriori_spark.inputs.formats.text import LONGEST_LINE, Head, pieces, read_head, read_text
+from apriori_spark.inputs.table import Rows, Table, expanded_size, no_baskets, row_error, shown, typed_columns
 
 _ENDING = re.compile(r"\.(jsonl?|ndjson)(\.\w+)?$", re.IGNORECASE)
-_DOCUMENT = re.compile(rb"\s*(?:\[\s*[\[{]|[\[{] *\n)")
+_DOCUMENT = re.compile(rb'\s*(?:\[\s*(?:\[\s*[]"\d-]|\{\s*")|[\[{] *\n)')
 
 
 def is_json(head: Head) -> bool:
@@ -32,25 +33,41 @@ def is_json(head: Head) -> bool:
 
 
 def json_table(heads: Sequence[Head], engine: Engine) -> Table:
+    text: Callable[[], Dataset[Lines]] = partial(read_text, engine, heads)
     path, data = heads[0].file.path, heads[0].data
     if _DOCUMENT.match(data):
-        raise InputError(
-            f"{shown(path)} is one JSON document. Save it as JSON Lines, a basket or record a line "
-            "(jq -c '.[]' does that), or load it in Python and give mine the list."
-        )
+        parts = [part for head in heads for part in pieces(head.file.path, _document_lines(head, engine))]
+        if not parts:
+            raise no_baskets(path)
+        text, data = partial(engine.scatter, parts), parts[0].data
     arrays = data.lstrip().startswith(b"[")
     found = _parsed(data, path, arrays, None, "infer").schema
     schema = pa.schema([(field.name, _as_written(field.type)) for field in found])
     sample = _parsed(data, path, arrays, schema, "error")
 
     def read(names: Sequence[str]) -> Dataset[Rows]:
-        return read_text(engine, heads).map(_rows, (arrays, sample.select(names).schema, "ignore"))
+        return text().map(_rows, (arrays, sample.select(names).schema, "ignore"))
 
     def read_every(_names: Sequence[str]) -> Dataset[Rows]:
-        return read_text(engine, heads).map(_rows, (arrays, schema, "error"))
+        return text().map(_rows, (arrays, schema, "error"))
 
     size = expanded_size(head.file for head in heads)
     return Table(path, typed_columns(sample), read, size, "JSON Lines", not arrays, read_every=read_every)
+
+
+def _document_lines(head: Head, engine: Engine) -> bytes:
+    """One array of baskets or records, which has to be read whole, as JSON Lines."""
+    head = read_head(engine, head.file, head.encoding, LONGEST_LINE)
+    try:
+        values = json.loads(head.data) if head.complete else None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{shown(head.file.path)} is neither JSON nor JSON Lines: {error}.") from None
+    if not isinstance(values, list):
+        raise InputError(
+            f"{shown(head.file.path)} is a JSON document, but not an array of up to {LONGEST_LINE >> 20} MB. "
+            "Save it as JSON Lines, with a basket or record on each line."
+        )
+    return "".join(json.dumps(value) + "\n" for value in values).encode()
 
 
 def _as_written(kind: pa.DataType) -> pa.DataType:
@@ -89,7 +106,7 @@ def _parsed(data: bytes, path: str, arrays: bool, schema: pa.Schema | None, unex
             good = middle
         except pa.ArrowException:
             bad = middle
-    problem = f"can't be read: {shown(reason)}. Each line must be JSON like the first lines."
+    problem = f"can't be read: {shown(reason, 70)}. Each line must be JSON like the first lines."
     raise row_error(path, lines[good].decode(), problem)
 
 

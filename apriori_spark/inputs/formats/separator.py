@@ -9,7 +9,7 @@ from collections import Counter
 from apriori_spark.errors import InputError
 from apriori_spark.inputs.formats.cells import SPACE
 from apriori_spark.inputs.table import SAMPLE_ROWS, shown
-from apriori_spark.inputs.vocabulary import LIST
+from apriori_spark.inputs.vocabulary import CODE, LIST
 
 NONE = "\x1f"  # lines are not cut at all
 NAMES = {
@@ -22,8 +22,9 @@ NAMES = {
 MARKS = tuple(mark for mark in NAMES if mark != SPACE)
 _SPELLINGS = {name: mark for mark, name in NAMES.items()} | {"\\t": "\t", "whitespace": SPACE}
 _STATED = re.compile(r'\A\s*"?sep=([^"\n])"?[,;\t]*$', re.IGNORECASE | re.MULTILINE)
-_QUOTED = re.compile(r'(?<![^,;|\s])"(?:[^"]|"")*+"')
+_QUOTED = re.compile(r'"(?<![^,;|\s]")(?:[^"]++|"")*+"')
 _COMMON = 0.2
+_STEADY = 0.8
 
 
 def given_separator(text: object) -> str:
@@ -40,11 +41,13 @@ def stated_separator(text: str) -> str | None:
 def find_separator(text: str, path: str) -> str:
     if stated := stated_separator(text):
         return stated
-    lines = [line for line in map(str.strip, _QUOTED.sub("_", text).split("\n")) if line and line[:2] != "# "]
+    unquoted = _QUOTED.sub("_", text) if '"' in text else text
+    lines = [line for line in map(str.strip, unquoted.split("\n")) if line and line[:2] != "# "]
     sample = lines[:SAMPLE_ROWS]
     if sum(bool(LIST.fullmatch(line.rstrip(","))) for line in sample) > max(len(sample) / 2, len(sample) - 2):
         return NONE
-    mark = common_mark(sample) or common_mark(lines)
+    present = any(mark in text for mark in MARKS)
+    mark = (common_mark(sample) or common_mark(lines)) if present else None
     if mark == "\t" and re.fullmatch(r"[\d\s]*", text) and len({line.count("\t") for line in sample}) > 1:
         return SPACE
     if mark:
@@ -67,14 +70,23 @@ def find_separator(text: str, path: str) -> str:
 
 
 def common_mark(lines: list[str]) -> str | None:
-    """The mark that most lines hold, if a good share do. In a tie, one that they hold equally often."""
+    """The likeliest separator among the marks that a good share of the lines hold."""
 
-    def merit(mark: str) -> tuple[int, bool]:
-        counts = [line.count(mark) for line in lines]
-        return len(counts) - counts.count(0), len(set(counts)) == 1
+    def merit(mark: str) -> tuple[bool, float, bool]:
+        counts = Counter(line.count(mark) for line in marked)
+        share = 1 - counts.pop(0, 0) / len(marked)
+        steady = max(counts.values()) >= _STEADY * len(marked)
+        firsts = {line.partition(mark)[0] for line in marked}
+        after_ids = len(firsts) == len(marked) and all(map(CODE.fullmatch, firsts))
+        # Names and prices hold commas, so where no mark is steady, a rarer one beats the comma.
+        doubtful = mark == "," and not steady and not all(mark in line for line in lines[1:])
+        return steady, 0 if doubtful else share, after_ids
 
-    best = max(MARKS, key=merit)
-    return best if lines and merit(best)[0] >= _COMMON * len(lines) else None
+    marks = [mark for mark in MARKS if sum(mark in line for line in lines) >= max(1, _COMMON * len(lines))]
+    if len(marks) < 2:
+        return next(iter(marks), None)
+    marked = [line for line in lines if any(mark in line for mark in marks)]
+    return max(marks, key=merit)
 
 
 def _parts_recur(lines: list[str], mark: str) -> bool:

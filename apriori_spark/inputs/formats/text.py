@@ -10,6 +10,7 @@ from apriori_spark.errors import InputError
 from apriori_spark.inputs.table import row_error, shown
 
 HEAD_BYTES = 1 << 18
+LEAST_HEAD_LINES = 20
 LONGEST_LINE = 64 << 20
 LARGEST_UNCUT_FILE = 1 << 30
 PIECE_BYTES = 4 << 20
@@ -34,13 +35,17 @@ class Head(NamedTuple):
     """None stands for UTF-8 or Windows-1252, which look alike up to the first accent."""
 
 
-def read_head(engine: Engine, file: File, encoding: str | None, size: int = HEAD_BYTES) -> Head:
+def read_head(engine: Engine, file: File, encoding: str | None, size: int) -> Head:
     raw = engine.files(file.path).head(file.path, size)
     complete = len(raw) < size
     encoding = _encoding(raw, encoding, file.path)
     data = _utf8(raw if complete or _is_wide(encoding) else _whole_lines(raw), encoding, file.path, complete)
     data = data if complete else _whole_lines(data)
-    if complete or data.count(b"\n") > 1 or (size > LONGEST_LINE and data):
+    if (
+        complete
+        or data.count(b"\n") > (LEAST_HEAD_LINES if size < PIECE_BYTES else 1)
+        or (size > LONGEST_LINE and data)
+    ):
         return Head(file, data, complete, encoding)
     if size > LONGEST_LINE:
         raise _too_long(file.path)

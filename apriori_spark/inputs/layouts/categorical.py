@@ -9,12 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from apriori_spark.engines.base import Dataset, Engine
+from apriori_spark.errors import InputError
 from apriori_spark.inputs import vocabulary
 from apriori_spark.inputs.arrays import across, as_items, plain
 from apriori_spark.inputs.layouts.base import Layout
 from apriori_spark.inputs.layouts.numbers import check_cells, is_among, is_number, numbers
-from apriori_spark.inputs.table import Rows, Table, cell_text
+from apriori_spark.inputs.table import Rows, Table, cell_text, shown
 
+MOST_NUMBERS = 100  # well above what a sample may show, so that a borderline column is not refused late
 Tally = tuple[np.ndarray, np.ndarray]  # distinct values in order, and how often each occurs
 
 
@@ -32,7 +34,7 @@ class Categorical(Layout):
             "Finding quantiles", self.numeric, _tallies, _merged, self._edges
         )
         edges = {self.numeric[position]: cuts for position, cuts in found if cuts is not None}
-        return replace(self, bins=None, edges=edges).baskets(table, engine, with_ids)
+        return replace(self, numeric=(), edges=edges).baskets(table, engine, with_ids)
 
     def _edges(self, _position: int, tally: Tally) -> np.ndarray | None:
         """Exact quantiles, or None for a column with too few values to need them."""
@@ -49,6 +51,11 @@ class Categorical(Layout):
             indices, values = (
                 self._binned(rows, name) if name in self.edges else _categories(rows.batch[name])
             )
+            if name in self.numeric and len(values) > MOST_NUMBERS:
+                raise InputError(
+                    f"Past the first rows of {shown(rows.place)}, {shown(name)} has too many numbers for "
+                    "each to be an item. Cut them into ranges with --bins N, or give --ignore-column."
+                )
             codes.append(pc.add(indices, pa.scalar(taken, pa.int32())))
             labels.append(pc.binary_join_element_wise(name, values, "="))
             taken += len(values)
