@@ -16,7 +16,7 @@ from apriori_spark.report import facts
 from apriori_spark.results import Itemsets, Rules, store
 from apriori_spark.results.measures import measure_name, rule_columns
 from apriori_spark.settings import EngineOptions, InputOptions, MiningOptions, RuleOptions
-from apriori_spark.text import cell_text
+from apriori_spark.text import cell_text, counted
 
 
 def mine(inputs: Sequence[str], request: Request) -> None:
@@ -78,7 +78,7 @@ def recommend_for_basket(run: str, basket: Sequence[str], top: int, request: Req
     table = found.recommender.table(basket, top)
     if (output := request.settings.output).output:
         save_recommendations([table], output, files_at(output.output, request.settings.engine))
-    _show_recommendations(table, f" for {cell_text(list(basket))}", found, request)
+    _show_recommendations(table, f" for {cell_text(list(basket))}", request.show, found, request)
 
 
 def recommend_for_files(run: str, inputs: Sequence[str], top: int, request: Request) -> None:
@@ -90,8 +90,13 @@ def recommend_for_files(run: str, inputs: Sequence[str], top: int, request: Requ
         source = describe(read_baskets(inputs), settings.input, engine)
         log.info("Input: %s", source.reading)
         files = engine.files(settings.output.output or run)
-        table = write_recommendations(found, source, top, settings.output, files)
-    _show_recommendations(table, "", found, request)
+        table = write_recommendations(found, source, top, settings.output, files, request.rows + 1)
+    cut = len(table) > request.rows
+    _show_recommendations(
+        table, f", the first {counted(request.rows, 'rows')}" if cut else "", request.rows, found, request
+    )
+    if cut and not settings.output.output:
+        _tell(["Add --output DIR to save them all, or --show N to see more."])
 
 
 def _check(request: Request, inputs: Sequence[str] = ()) -> None:
@@ -146,10 +151,12 @@ def _show_rules(found: Rules, request: Request) -> None:
     _tell(found.notes, urgent=not len(found))
 
 
-def _show_recommendations(table: pa.Table, detail: str, found: Rules, request: Request) -> None:
+def _show_recommendations(
+    table: pa.Table, detail: str, rows: int | None, found: Rules, request: Request
+) -> None:
     folder = request.settings.output.output
     if request.wants_summary or not folder:
-        summary.show_table("Recommendations", detail, table)
+        summary.show_table("Recommendations", detail, table[:rows])
     if not len(found):
         _tell(found.notes, urgent=True)
     elif not len(table):

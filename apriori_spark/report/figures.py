@@ -41,7 +41,8 @@ class Figures(NamedTuple):
         for figure in self:
             figure.show()
 
-    _ipython_display_ = show
+    def _ipython_display_(self) -> None:
+        self.show()
 
 
 def rule_figures(table: pa.Table) -> Figures:
@@ -102,7 +103,9 @@ def _network(rules: Sequence[Rule]) -> Spec:
         points = [(None, None) if key is None else places[node[key]] for key in keys]
         return {"type": "scatter", "x": [x for x, _ in points], "y": [y for _, y in points]}
 
-    links = [(row, item, row) for row in rows for item in rules[row].antecedent]
+    links: list[tuple[int, int | str, int | str]] = [
+        (row, item, row) for row in rows for item in rules[row].antecedent
+    ]
     links += [(row, row, item) for row in rows for item in rules[row].consequent]
     arrows = at([key for _, start, end in links for key in (start, end, None)]) | {
         "mode": "lines+markers",

@@ -69,7 +69,11 @@ function ruleRow(row) {
     );
     Object.assign(line.insertCell(), { className: "text" }).append(...chips.flatMap((chip) => [chip, " "]));
   }
-  for (const name of measures) line.insertCell().textContent = numberText(name, columns[name][row]);
+  for (const name of measures) {
+    const cell = line.insertCell();
+    cell.dataset.name = name;
+    cell.textContent = numberText(name, columns[name][row]);
+  }
   return line;
 }
 
@@ -109,9 +113,14 @@ function changeTable(change) {
   drawTable();
 }
 
+function stepAtOrBelow(value) {
+  const nearest = Math.round(100 * value);
+  return (nearest / 100 <= value ? nearest : nearest - 1) / 100;
+}
+
 for (const slider of sliders) {
-  slider.min = Math.floor(100 * Math.min(...columns[slider.id]) - 1e-9) / 100;
-  slider.max = Math.floor(100 * Math.max(...columns[slider.id])) / 100;
+  slider.min = stepAtOrBelow(Math.min(...columns[slider.id]));
+  slider.max = stepAtOrBelow(Math.max(...columns[slider.id]));
   slider.value = slider.min;
 }
 for (const heading of byId("rules").tHead.rows[0].cells) {
@@ -127,6 +136,8 @@ byId("filters").onsubmit = (event) => event.preventDefault();
 applyFilters();
 cancelAnimationFrame(pendingFrame);
 drawFigures();
+const frame = byId("network").parentElement; // on a phone the network is wider than the screen
+frame.scrollLeft = (frame.scrollWidth - frame.clientWidth) / 2;
 byId("network").on("plotly_click", ({ points: [point] }) => {
   if (point.id === undefined) return;
   byId("search").value = point.id.startsWith('"') ? point.id : `"${point.id}"`;
