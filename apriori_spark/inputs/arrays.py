@@ -21,15 +21,18 @@ def item_type(kind: pa.DataType) -> pa.DataType:
     """The plain type of the values in a column, be they in lists, in a dictionary or neither."""
     kind = kind.value_type if is_list(kind) else kind
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    kind = kind.storage_type if isinstance(kind, pa.BaseExtensionType) else kind
     if kind in (pa.large_string(), pa.string_view(), pa.null()):
         return pa.string()
-    return pa.binary() if kind in (pa.large_binary(), pa.binary_view()) else kind
+    binary = pa.types.is_fixed_size_binary(kind) or kind in (pa.large_binary(), pa.binary_view())
+    return pa.binary() if binary else kind
 
 
 def plain(values: pa.Array) -> pa.Array:
     """The values, out of any dictionary."""
     if pa.types.is_dictionary(values.type):
         return plain(values.dictionary).take(values.indices)
+    values = values.storage if isinstance(values, pa.ExtensionArray) else values
     return values.cast(item_type(values.type))
 
 

@@ -1,6 +1,7 @@
 """Iterables, frames and matrices."""
 
 import datetime
+import uuid
 from decimal import Decimal
 
 import numpy as np
@@ -112,6 +113,15 @@ def test_a_named_index_holds_the_ids(sparse):
     frame = pd.crosstab(pd.Series(["a", "a", "b"], name="who"), pd.Series(["tea", "jam", "tea"]))
     _, rows = read(frame.astype(pd.SparseDtype(int, 0)) if sparse else frame, ids=True)
     assert rows == [{"who": "a", "items": ["jam", "tea"]}, {"who": "b", "items": ["tea"]}]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [[uuid.UUID(int=255), uuid.UUID(int=2)], pd.period_range("2024-01", periods=2, freq="M"), [0.5, 2.0]],
+)
+def test_keys_of_any_type(keys):
+    frame = pd.DataFrame({"order": [keys[0], keys[1], keys[0]], "item": ["tea", "tea", "jam"]})
+    assert baskets(frame) == baskets(pa.table(frame)) == [["jam", "tea"], ["tea"]]
 
 
 def test_pairs_and_split_cells():

@@ -28,7 +28,7 @@ def choose_layout(table: Table, options: InputOptions) -> Layout:
     seen = Evidence(table, options)
     if not (seen.free or seen.item):
         raise InputError(
-            f"No column of {shown(table.place)} is left to hold items. Name fewer in the options."
+            f"There is no column for items in {shown(table.place)}. Check the data and the column options."
         )
     name = options.layout or recognise(seen)
     if options.bins and name != "table":

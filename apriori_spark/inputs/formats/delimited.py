@@ -19,7 +19,6 @@ from apriori_spark.inputs.formats.header import (
     extent,
     find_header,
     is_rectangular,
-    repeats_names,
     text_columns,
     title_height,
 )
@@ -87,10 +86,10 @@ class _Start:
         self.rows, self.skip = body, self.skip + position + 1
         named = header[: extent(header)]
         self.labels = named if heads_line(named[-1]) else header[: max(map(extent, [header, *body]))]
-        # Where rows of data may equal the header, a repeat of it is data.
-        if not repeats_names(header, body) and not all(cell.isdecimal() for cell in header if cell):
-            self.dialect = replace(self.dialect, header=tuple(header))
-            self.rows = [row for row in body if row != header]
+        # A repeat of the header is dropped, unless rows of data have its cells too.
+        others = [row for row in body if row != header]
+        if not any(name and name == cell for row in others for name, cell in zip(header, row, strict=False)):
+            self.dialect, self.rows = replace(self.dialect, header=tuple(header)), others
 
     def finished(self, names: Sequence[str]) -> Dialect:
         short = sum(len(row) < len(names) for row in self.rows)
@@ -152,13 +151,8 @@ def _starts(heads: Sequence[Head], options: InputOptions) -> list[_Start]:
         find_separator(first.data.decode(), first.file.path) if found else given_separator(options.separator)
     )
     main = _Start(first, separator, None, found)
-    return [
-        main,
-        *(
-            _Start(head, _own_separator(head, separator) if found else separator, main, found)
-            for head in others
-        ),
-    ]
+    own = [_own_separator(head, separator) if found else separator for head in others]
+    return [main, *(_Start(head, mark, main, found) for head, mark in zip(others, own, strict=True))]
 
 
 def _own_separator(head: Head, usual: str) -> str:
@@ -221,11 +215,10 @@ def _inner_separator(rows: list[Row]) -> str | None:
 
 
 def _is_comment(row: Row, separator: str) -> bool:
-    return (
-        row[0] == "#"
-        if separator == SPACE
-        else row[0].startswith("# ") and extent(row) <= max(1, sum(cell.count(" ") for cell in row) // 2)
-    )
+    """Prose after a `#`, as opposed to a header that starts with one."""
+    if separator == SPACE:
+        return row[0] == "#"
+    return row[0].startswith("# ") and extent(row) <= max(1, sum(cell.count(" ") for cell in row) // 2)
 
 
 def _form(start: _Start, named: bool, form: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -108,11 +109,10 @@ def _pandas_sample(name: str, label: Any, cells: Any, height: int, index: bool) 
         return Column(name, label, cell_texts(head), head.type, index)
     # Objects may be of any mix, which is an error only in a column that is then read.
     head = cells[:height]
-    present = np.asarray(cells)[np.flatnonzero(~cells.isna())[:1]].tolist()
     try:
-        kind = object_column(present).type
+        kind = _arrow_column(cells[np.flatnonzero(~cells.isna())[:1]]).type
     except InputError:
-        kind = pa.struct([])
+        kind = pa.string()
     cells = [] if is_list(kind) else zip(head.isna(), np.asarray(head).tolist(), strict=True)
     return Column(name, label, ["" if blank else cell_text(cell) for blank, cell in cells], kind, index)
 
@@ -124,9 +124,12 @@ def _holds_objects(cells: Any) -> bool:
 
 
 def _arrow_column(cells: Any) -> pa.Array:
+    # Arrow has no plain form for periods, intervals (as from pandas.cut) and UUIDs, so they go by their text.
+    kind = cells.categories.dtype if hasattr(cells, "categories") else cells.dtype
+    if kind.name.startswith(("period", "interval", "complex")) or (len(cells) and isinstance(cells[0], UUID)):
+        texts = zip(cells.isna(), cells, strict=True)
+        return pa.array([None if blank else str(cell) for blank, cell in texts], pa.string())
     if _holds_objects(cells):
         return object_column(np.asarray(cells).tolist())
-    if hasattr(cells, "categories") and hasattr(cells.categories, "left"):
-        cells = cells.rename_categories(str)  # the intervals of pandas.cut
     values = pa.array(np.asarray(cells) if hasattr(cells, "sp_index") else cells, from_pandas=True)
     return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values

@@ -42,7 +42,7 @@ def find_header(rows: list[Row], options: InputOptions, spaced: bool, path: str)
         return position
     if candidates and candidates[0].differs_in_words(options.layout):
         return wide[0]
-    return 0 if not spaced and repeats_names(rows[0], rows[1:]) else named
+    return 0 if not spaced and _repeats_names(rows[0], rows[1:]) else named
 
 
 def title_height(rows: list[Row], data: bytes, spaced: bool) -> int:
@@ -76,7 +76,7 @@ def is_rectangular(rows: list[Row], width: int) -> bool:
     return sum(not extent(row) <= width <= len(row) for row in rows) <= _strays(rows)
 
 
-def repeats_names(row: Row, body: list[Row]) -> bool:
+def _repeats_names(row: Row, body: list[Row]) -> bool:
     """Whether each cell is blank or its own column's name, with gaps that padding would not leave."""
     own = all(cell in ("", name) for other in body for cell, name in zip_longest(other, row, fillvalue=""))
     return own and any(
