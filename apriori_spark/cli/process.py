@@ -62,6 +62,12 @@ def messages(quiet: bool) -> Iterator[None]:
         log.setLevel(level)
 
 
+class _NoPandas:
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
 def prepare_arrow(options: EngineOptions) -> None:
     """Hold Arrow to `--cores`, and keep it from importing pandas, which takes longer than a small run."""
     import pyarrow
@@ -69,8 +75,8 @@ def prepare_arrow(options: EngineOptions) -> None:
     if options.cores:
         pyarrow.set_cpu_count(options.cores)
     if options.engine != "spark" and "pandas" not in sys.modules:
-        sys.modules["pandas"] = None  # type: ignore[assignment]
+        sys.meta_path.insert(0, finder := _NoPandas())
         try:
             pyarrow.array([])  # Arrow looks for pandas once, at its first array
         finally:
-            del sys.modules["pandas"]
+            sys.meta_path.remove(finder)
