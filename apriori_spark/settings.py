@@ -226,7 +226,7 @@ class Settings:
         return cls(
             InputOptions(**inputs),
             MiningOptions(**mining),
-            RuleOptions(**rules) if rules else None,
+            RuleOptions(**rules) if set(rules) - {"max_rules"} else None,
             EngineOptions(**engine),
             OutputOptions(**output),
         )

@@ -119,7 +119,7 @@ def unpack(sources: Iterable[tuple[str, Any]], _: None) -> Iterator[tuple[str, b
 def read_parquet(parts: Iterable[Range], columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
     for (path, size), start, end in parts:
         with reading(path), _open_parquet(path) as file:
-            if missing := [name for name in columns if name not in file.schema_arrow.names]:
+            if missing := sorted(set(columns) - set(file.schema_arrow.names)):
                 raise InputError(f"{path} has no column {missing[0]!r}. Mine files with the same columns.")
             groups = file.num_row_groups
             if mine := [group for group in range(groups) if start <= (group + 0.5) * size / groups < end]:

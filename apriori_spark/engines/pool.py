@@ -13,9 +13,9 @@ U = TypeVar("U")
 MOST_THREADS = 8  # each holds a batch, and beyond this many they mostly wait for the interpreter
 
 
-def in_order(function: Callable[[T], U], tasks: Sequence[T]) -> Iterator[U]:
+def in_order(function: Callable[[T], U], tasks: Sequence[T], threads: int = MOST_THREADS) -> Iterator[U]:
     """Like `map`, but a few tasks ahead of the reader. A reader that stops early stops the work."""
-    threads = min(len(tasks), pa.cpu_count(), MOST_THREADS)
+    threads = min(len(tasks), pa.cpu_count(), threads)
     if threads <= 1:
         yield from map(function, tasks)
         return

@@ -126,3 +126,19 @@ def align(item: ndarray, first_child: ndarray, twins: ndarray, sizes: ndarray, w
                     found[w] = child
         at += sizes[p]
     return found
+
+
+@kernel
+def count_kept(sizes: ndarray, kept: ndarray) -> ndarray:
+    """For consecutive runs of these sizes (int32): how many of the positions `kept` (int64) lie in each."""
+    ends = np.zeros(len(sizes) + 1, np.int32)
+    for run in range(len(sizes)):
+        ends[run + 1] = ends[run] + sizes[run]
+    before = np.zeros(ends[len(sizes)] + 1, np.int32)
+    for position in kept:
+        before[position + 1] = 1
+    for position in range(1, len(before)):
+        before[position] += before[position - 1]
+    for run in range(len(sizes)):
+        ends[run] = before[ends[run + 1]] - before[ends[run]]
+    return ends[: len(sizes)]

@@ -1,6 +1,6 @@
 """What mining returns: the itemsets that were asked for, with all their subsets, and the items' labels."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy import ndarray
 
-from apriori_spark.kernels.trie import judge, spell
+from apriori_spark.kernels.trie import align, judge, spell
+from apriori_spark.mining.arrays import arrow, frozen
 from apriori_spark.mining.trie import Trie
 
 
@@ -18,7 +19,8 @@ from apriori_spark.mining.trie import Trie
 class Lattice:
     """A trie that holds every subset of each of its itemsets, with exact counts. Item i is node i + 1.
 
-    Items are numbered rarest first, ties in label order, so node order depends on the data alone.
+    Items are numbered rarest first, ties in label order, and those of `containing` last. So node order
+    depends on the data and the filters alone.
     """
 
     trie: Trie
@@ -26,7 +28,7 @@ class Lattice:
     complete: bool = True
     """False if a length limit or top-k left frequent supersets out, so the trie can't say what is closed."""
     verdicts: dict[str, ndarray] | None = None
-    """A flag per node for "closed" and for "maximal", once they are known."""
+    """A flag per node for "closed" and for "maximal", each once it is known."""
 
     @property
     def baskets(self) -> int:
@@ -36,7 +38,7 @@ class Lattice:
     def _alphabet(self) -> tuple[pa.Array, ndarray]:
         """The labels in ascending order, and each item's position among them."""
         order = pc.sort_indices(self.labels)
-        return self.labels.take(order), np.argsort(order.to_numpy()).astype(np.int32)
+        return self.labels.take(order), np.argsort(frozen(order)).astype(np.int32)
 
     def positions(self, nodes: ndarray) -> tuple[ndarray, ndarray]:
         """List offsets and values for the itemsets at `nodes`: each item's place in label order."""
@@ -46,13 +48,13 @@ class Lattice:
     def lists(self, nodes: ndarray) -> pa.ListArray:
         """The itemsets at `nodes`, as ascending lists of labels. They must fit one Arrow array (2 GB)."""
         offsets, positions = self.positions(nodes)
-        return pa.ListArray.from_arrays(offsets, self._alphabet[0].take(positions))
+        return pa.ListArray.from_arrays(arrow(offsets), self._alphabet[0].take(arrow(positions)))
 
     def condensed(self, kind: str) -> ndarray | None:
         """A flag per node for "closed" or "maximal", or None if this lattice can't tell."""
         if self.verdicts is None and self.complete:
             self.verdicts = judge_all(self.trie)
-        return None if self.verdicts is None else self.verdicts[kind]
+        return None if self.verdicts is None else self.verdicts.get(kind)
 
 
 def judge_all(trie: Trie) -> dict[str, ndarray]:
@@ -83,12 +85,24 @@ def holding(trie: Trie, wanted: ndarray) -> ndarray:
     return held
 
 
-def item_flags(labels: pa.Array, items: Iterable[Any]) -> ndarray:
+def item_flags(labels: pa.Array, items: Collection[Any]) -> ndarray:
     """A flag per label: whether the user named it. Text from a command line names typed items too."""
+    if not items or len(labels) == 0:
+        return np.zeros(len(labels), bool)
     named = []
     for item in items:
         try:
-            named.append(pa.scalar(item).cast(labels.type).as_py())
+            named.append(pa.scalar(str(item) if type(item) is int else item).cast(labels.type).as_py())
         except (pa.ArrowException, OverflowError):
             continue  # no item of this type is spelled that way
     return np.array(pc.is_in(labels, pa.array(named, labels.type)))
+
+
+def verdicts_from(judged: Lattice, lattice: Lattice, kind: str) -> ndarray:
+    """The flags of `judged`, for the nodes of a lattice that it contains."""
+    rank_there = frozen(pc.index_in(lattice.labels, judged.labels), missing=-1)
+    twins = [np.zeros(1, np.int32)]
+    for length in range(1, lattice.trie.depth + 1):
+        sizes, items = lattice.trie.level(length)
+        twins.append(align(judged.trie.item, judged.trie.first_child, twins[-1], sizes, rank_there[items]))
+    return (judged.verdicts or {})[kind][np.concatenate(twins)]

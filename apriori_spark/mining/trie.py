@@ -1,9 +1,13 @@
 """Itemsets with their counts, as a trie in flat arrays. `kernels/trie.py` describes the layout."""
 
+from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy import ndarray
+
+from apriori_spark.kernels.trie import count_kept
 
 
 class Level(NamedTuple):
@@ -14,10 +18,18 @@ class Level(NamedTuple):
     items: ndarray
     """int32: each child's last item."""
 
+    @classmethod
+    def joined(cls, parts: Sequence["Level"]) -> "Level":
+        """Parts that have the same level above, and follow one another in node order."""
+        if len(parts) == 1:
+            return parts[0]
+        return cls(
+            reduce(np.add, (part.sizes for part in parts)), np.concatenate([part.items for part in parts])
+        )
+
     def take(self, kept: ndarray) -> "Level":
         """The children at these ascending positions."""
-        ends = np.searchsorted(kept, np.cumsum(self.sizes))
-        return Level(np.diff(ends, prepend=0).astype(np.int32), self.items[kept])
+        return Level(count_kept(self.sizes, kept), self.items[kept])
 
 
 class Trie:

@@ -1,7 +1,9 @@
 """From DataFrames to Arrow batches inside tasks."""
 
+import inspect
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby, pairwise
+from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
@@ -12,6 +14,7 @@ from pyspark.serializers import NoOpSerializer
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
+from pyspark.sql.types import StructType
 
 from apriori_spark.engines.base import Lines
 from apriori_spark.engines.chunks import PIECE_BYTES
@@ -23,12 +26,15 @@ def column(name: str) -> Column:
     return F.col("`" + name.replace("`", "``") + "`")
 
 
-def arrow_schema(frame: DataFrame) -> pa.Schema:
+def arrow_schema(frame: DataFrame, large_types: bool = False) -> pa.Schema:
     """The frame's schema. A column that Arrow can't hold has the null type."""
+    known = inspect.signature(to_arrow_schema).parameters  # they differ between Spark's versions
+    options: dict[str, Any] = {"timezone": "UTC", "prefers_large_types": large_types}
+    options = {name: value for name, value in options.items() if name in known}
     fields = []
     for field in frame.schema.fields:
         try:
-            fields.append(to_arrow_schema(type(frame.schema)([field])).field(0))
+            fields.append(to_arrow_schema(StructType([field]), **options).field(0))
         except TypeError:
             fields.append(pa.field(field.name, pa.null()))
     return pa.schema(fields)
@@ -39,18 +45,10 @@ def serialized(frame: DataFrame) -> tuple[RDD, pa.Schema]:
 
     This is the route behind `toPandas`. `mapInArrow` would put a second Python worker in every task.
     """
-    session, schema = frame.sparkSession, arrow_schema(frame)
-    if session.conf.get("spark.sql.execution.arrow.useLargeVarTypes", "false") == "true":
-        schema = _with_large_types(frame)
+    session = frame.sparkSession
+    large_types = session.conf.get("spark.sql.execution.arrow.useLargeVarTypes", "false") or ""
     rdd = RDD(frame._jdf.toArrowBatchRdd().toJavaRDD(), session.sparkContext, NoOpSerializer())
-    return rdd, schema
-
-
-def _with_large_types(frame: DataFrame) -> pa.Schema:
-    try:
-        return to_arrow_schema(frame.schema, prefers_large_types=True)
-    except TypeError:  # Spark 3.5 has the setting, but this route ignores it
-        return arrow_schema(frame)
+    return rdd, arrow_schema(frame, large_types.lower() == "true")
 
 
 def parse(messages: Iterable[bytes], _: None, schema: pa.Schema) -> Iterator[pa.RecordBatch]:

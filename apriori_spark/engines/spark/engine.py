@@ -145,7 +145,7 @@ class SparkEngine(DirectReaders):
         return self.session or session.start_session(self.options)
 
     def _tasks_can_open(self, files: Sequence[File]) -> bool:
-        """In local mode they can, which skips a copy through the JVM and the seconds that SQL takes to load."""
+        """In local mode they can. That skips a copy through the JVM, and the wait for SQL to load."""
         return self._is_local and not any(is_remote(file.path) for file in files)
 
     def _can_ship(self, files: Sequence[File]) -> bool:

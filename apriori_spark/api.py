@@ -1,0 +1,122 @@
+"""`mine`, `profile` and `load`: the rooms below, wired together."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from numpy import ndarray
+
+from apriori_spark import engines, inputs
+from apriori_spark.engines.base import Engine
+from apriori_spark.engines.local import is_remote
+from apriori_spark.errors import InputError
+from apriori_spark.mining import advice, budget
+from apriori_spark.mining.census import Census, take_census
+from apriori_spark.mining.lattice import Lattice, verdicts_from
+from apriori_spark.mining.miner import Miner
+from apriori_spark.mining.stats import PassStats, Profile, RunStats
+from apriori_spark.progress import Progress, terminal_progress
+from apriori_spark.results import Itemsets, store
+from apriori_spark.results.measures import rule_columns
+from apriori_spark.settings import EngineOptions, MiningOptions, Settings, split_options
+
+PROFILE_SAMPLE_BYTES = 16 << 20
+
+
+def mine(baskets: Any, *, progress: bool | Progress = False, **options: Any) -> Itemsets:
+    """Find the frequent itemsets of `baskets`, exactly.
+
+    `baskets` is a Spark, pandas or polars DataFrame, an Arrow table, an iterable of iterables, or what
+    `read_baskets` returns. `options` are the command line's, with underscores: `min_support=0.01`,
+    `top_k=100`, `only="closed"`. Rule options become the defaults of the result's `rules()`.
+    """
+    settings = Settings.of(**options)
+    if settings.rules:
+        rule_columns(settings.rules)
+    with _source(baskets, settings, progress) as (engine, source):
+        if output := settings.output.output:
+            store.check_destination(settings.output, engine.files(output), source.files)
+        lattice, stats, census = _mine(engine, source, settings.mining)
+        rejudge = (
+            None
+            if lattice.complete
+            else partial(_rejudge, baskets, settings, lattice, stats, census.fingerprint)
+        )
+        itemsets = Itemsets(lattice, stats, settings.mining, settings.rules, engine.session, rejudge)
+        if output:
+            store.save_run(
+                itemsets, itemsets.rules() if settings.rules else None, settings.output, engine.files(output)
+            )
+    return itemsets
+
+
+def profile(baskets: Any, *, progress: bool | Progress = False, **options: Any) -> Profile:
+    """Describe `baskets`, and estimate how many itemsets each support would give. It takes one pass."""
+    settings = Settings.of(**options)
+    with _source(baskets, settings, progress) as (engine, source):
+        roomy = replace(budget.BUDGET, sample_baskets=PROFILE_SAMPLE_BYTES, sample_bytes=PROFILE_SAMPLE_BYTES)
+        census = take_census(engine, source.baskets(), source.item_type, roomy)
+    return advice.profile(census, settings.mining, source.reading)
+
+
+def load(path: str | os.PathLike[str], **options: Any) -> Itemsets:
+    """Open a saved run. `options` set up Spark, for a path that needs it."""
+    path = os.fspath(path)
+    return store.load_run(
+        path, engines.files_at(path, EngineOptions(**split_options(options, EngineOptions)[0]))
+    )
+
+
+@contextmanager
+def _source(
+    baskets: Any, settings: Settings, progress: bool | Progress
+) -> Iterator[tuple[Engine, inputs.Source]]:
+    options = settings.engine
+    paths = (
+        *(baskets.paths if isinstance(baskets, inputs.BasketFiles) else ()),
+        settings.output.output or "",
+    )
+    if options.engine is None and any(map(is_remote, paths)):
+        options = replace(options, engine="spark")
+    watcher = terminal_progress() if progress is True else progress or None
+    with engines.open_engine(
+        options, watcher, baskets if engines.is_spark_frame(baskets) else None
+    ) as engine:
+        yield engine, inputs.describe(baskets, settings.input, engine)
+
+
+def _mine(engine: Engine, source: inputs.Source, options: MiningOptions) -> tuple[Lattice, RunStats, Census]:
+    batches = source.baskets()
+    started = time.perf_counter()  # after Spark's own start
+    census = take_census(engine, batches, source.item_type, budget.BUDGET)
+    stats = RunStats(
+        census.baskets, len(census.labels), options.floor(census.baskets), source.reading, engine.name
+    )
+    stats.partitions = census.blocks.partitions
+    stats.passes.append(PassStats([1], len(census.labels), time.perf_counter() - started))
+    lattice = Miner(engine, census, options, budget.BUDGET, stats).run()
+    stats.seconds = time.perf_counter() - started
+    return lattice, stats, census
+
+
+def _rejudge(
+    baskets: Any, settings: Settings, lattice: Lattice, stats: RunStats, fingerprint: int, kind: str
+) -> ndarray:
+    """Mine one level further, to tell which itemsets are closed or maximal when a limit cut supersets off."""
+    least = stats.min_count if kind == "closed" else settings.mining.floor(stats.baskets)
+    deeper = replace(settings.mining, min_support=None, min_count=least, top_k=None, only=kind)
+    deeper = replace(deeper, min_length=1, max_length=max(1, lattice.trie.depth))
+    cure = f"Mine again with only={kind!r}."
+    if isinstance(baskets, Iterator):
+        raise InputError(
+            f"Telling what is {kind} needs the baskets again, and a generator is used up. {cure}"
+        )
+    with _source(baskets, settings, False) as (engine, source):
+        judged, _, census = _mine(engine, source, deeper)
+    if (census.fingerprint - fingerprint) % 2**64:
+        raise InputError(f"Telling what is {kind} needs the baskets again, and they have changed. {cure}")
+    return verdicts_from(judged, lattice, kind)

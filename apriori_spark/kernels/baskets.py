@@ -1,0 +1,243 @@
+"""Packing and recoding baskets.
+
+Baskets are rows of a ragged array: row r is items[offsets[r]:offsets[r + 1]].
+
+offsets : int64 (rows + 1,), from 0
+items   : int32
+weights : int64 (rows,), how many baskets each row stands for
+"""
+
+import numpy as np
+from numpy import ndarray
+
+from apriori_spark.kernels.jit import kernel, popcount, routine
+
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+ONE = np.uint64(1)
+
+
+@routine
+def mix(value: np.uint64) -> np.uint64:
+    value = (value ^ (value >> np.uint64(32))) * GOLDEN
+    return value ^ (value >> np.uint64(29))
+
+
+@kernel
+def hash_labels(starts: ndarray, data: ndarray) -> ndarray:
+    """A hash of each label's bytes data[starts[i]:starts[i + 1]], the same in every process."""
+    hashes = np.empty(len(starts) - 1, np.uint64)
+    for label in range(len(hashes)):
+        state = GOLDEN
+        for at in range(starts[label], starts[label + 1]):
+            state = (state ^ np.uint64(data[at])) * np.uint64(0x100000001B3)
+        hashes[label] = mix(mix(state))
+    return hashes
+
+
+@kernel
+def tidy(
+    offsets: ndarray, entries: ndarray, code_of: ndarray, hashes: ndarray
+) -> tuple[ndarray, ndarray, ndarray, int]:
+    """Make each basket a set of codes. Returns lengths, codes, a count per code, and a fingerprint.
+
+    code_of : int32, the code of each value in `entries`, or -1 for one that is no item.
+    The fingerprint is a sum over baskets, so it doesn't depend on their order or on how they are divided.
+    """
+    lengths = np.empty(len(offsets) - 1, np.int32)
+    codes = np.empty(len(entries), np.int32)
+    counts = np.zeros(len(hashes), np.int64)
+    last_row = np.full(len(hashes), -1, np.int32)
+    fingerprint = np.uint64(0)
+    size = np.uint64(0)
+    for row in range(len(lengths)):
+        before, content = size, GOLDEN
+        for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            found = code_of[np.uint32(entries[at])]
+            code = np.uint32(found)
+            if found >= 0 and last_row[code] != row:
+                last_row[code] = row
+                counts[code] += 1
+                content += hashes[code]
+                codes[size] = found
+                size += ONE
+        lengths[row] = size - before
+        fingerprint += mix(mix(content))
+    return lengths, codes[:size], counts, fingerprint  # type: ignore[return-value]
+
+
+@kernel
+def recode(
+    lengths: ndarray,
+    codes: ndarray,
+    rank_of: ndarray,
+    wanted: ndarray,
+    offsets: ndarray,
+    items: ndarray,
+    rows: int,
+) -> int:
+    """Append baskets, as ascending ranks, after the first `rows` rows. Returns the new number of rows.
+
+    rank_of : int32, the rank of each code, or -1 to drop it.
+    wanted  : bool (ranks,). A basket stays if it holds a wanted item and one more.
+    `items` has room for one entry more than can come.
+    """
+    bits = np.zeros((len(wanted) + 63) >> 6, np.uint64)
+    basket = np.empty(len(wanted) + 1, np.int32)
+    at, size = np.uint64(0), offsets[rows]
+    for length in lengths:
+        held = np.uint64(0)
+        for _ in range(length):
+            rank = rank_of[np.uint32(codes[at])]
+            basket[held] = rank
+            held += np.uint64(rank >= 0)
+            at += ONE
+        kept = np.int64(held)
+        useful = False
+        for i in range(kept):
+            if wanted[basket[i]]:
+                useful = True
+                break
+        if kept < 2 or not useful:
+            continue
+        # Both sorts avoid unpredictable branches: by a bit per rank, or by counting the smaller ranks.
+        if kept * kept > 16 * len(bits):
+            for i in range(kept):
+                bits[np.uint32(basket[i]) >> np.uint32(6)] |= ONE << np.uint64(basket[i] & 63)
+            for w in range(len(bits)):
+                word, bits[w] = bits[w], 0
+                while word:
+                    items[np.uint64(size)] = (w << 6) + popcount(~word & (word - ONE))
+                    word &= word - ONE
+                    size += 1
+        else:
+            for i in range(kept):
+                rank, smaller = basket[i], 0
+                for j in range(kept):
+                    smaller += basket[j] < rank
+                items[np.uint64(size + smaller)] = rank
+            size += kept
+        rows += 1
+        offsets[rows] = size
+    return rows
+
+
+@kernel
+def merge_equal(starts: ndarray, ends: ndarray, items: ndarray, weights: ndarray) -> ndarray:
+    """For rows items[starts[r]:ends[r]]: the total weight on the first of equal rows, and 0 on the others."""
+    slots = 16
+    while slots < 2 * len(starts):
+        slots *= 2
+    table = np.zeros(slots, np.uint64)  # the hash's high half, and the row + 1 in the low half
+    totals = np.zeros(len(starts), np.int64)
+    hashes = np.empty(len(starts), np.uint64)
+    for row in range(len(starts)):
+        state = GOLDEN
+        for at in range(np.uint64(starts[row]), np.uint64(ends[row])):
+            state = state * np.uint64(1000003) + np.uint64(items[at])
+        hashes[row] = mix(mix(state))
+    low = np.uint64(0xFFFFFFFF)
+    for row in range(len(starts)):  # a loop of its own, so that the table's cache misses overlap
+        slot, first = hashes[row] & np.uint64(slots - 1), row
+        while table[slot]:
+            if (table[slot] ^ hashes[row]) <= low:
+                other = np.int64(table[slot] & low) - 1
+                length, same = ends[row] - starts[row], 0
+                if ends[other] - starts[other] == length:
+                    for i in range(length):
+                        same += items[np.uint64(starts[row] + i)] == items[np.uint64(starts[other] + i)]
+                    if same == length:
+                        first = other
+                        break
+            slot = (slot + ONE) & np.uint64(slots - 1)
+        if first == row:
+            table[slot] = (hashes[row] & ~low) | np.uint64(row + 1)
+        totals[first] += weights[row]
+    return totals
+
+
+@kernel
+def gather(starts: ndarray, ends: ndarray, items: ndarray) -> tuple[ndarray, ndarray]:
+    """The rows items[starts[r]:ends[r]] as offsets and items of their own."""
+    offsets = np.empty(len(starts) + 1, np.int64)
+    offsets[0] = 0
+    for row in range(len(starts)):
+        offsets[row + 1] = offsets[row] + ends[row] - starts[row]
+    gathered = np.empty(offsets[len(starts)], np.int32)
+    for row in range(len(starts)):
+        start, to = np.uint64(starts[row]), np.uint64(offsets[row])
+        for i in range(np.uint64(ends[row] - starts[row])):
+            gathered[to + i] = items[start + i]
+    return offsets, gathered
+
+
+@kernel
+def first_within(offsets: ndarray, items: ndarray, low: int, high: int) -> ndarray:
+    """In each ascending row, where its first item in low..high stands, or -1 if none does before the last."""
+    found = np.full(len(offsets) - 1, -1, np.int64)
+    for row in range(len(found)):
+        at = offsets[row]
+        for other in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            at += items[other] < low
+        if at < offsets[row + 1] - 1 and items[at] < high:
+            found[row] = at
+    return found
+
+
+@routine
+def occurrences(offsets: ndarray, items: ndarray, roots: ndarray) -> tuple[ndarray, ndarray, ndarray]:
+    """For each item flagged in `roots`, the rows that hold it before their last place, in ascending order.
+
+    Returns starts (items + 1,), then each occurrence's row and the place in `items` just after it.
+    """
+    starts = np.zeros(len(roots) + 2, np.int64)
+    for row in range(len(offsets) - 1):
+        for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1] - 1)):
+            starts[np.uint32(items[at]) + np.uint64(2)] += 1
+    for item in range(len(roots)):
+        starts[item + 2] = starts[item + 1] + (starts[item + 2] if roots[item] else 0)
+    rows = np.empty(starts[len(roots) + 1], np.uint32)
+    places = np.empty(len(rows), np.uint32)
+    if len(rows):
+        for row in range(len(offsets) - 1):
+            for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1] - 1)):
+                item = np.uint32(items[at])
+                if roots[item]:
+                    to = np.uint64(starts[item + ONE])
+                    rows[to], places[to] = row, at + ONE
+                    starts[item + ONE] += 1
+    return starts[: len(roots) + 1], rows, places
+
+
+@kernel
+def long_itemset(
+    offsets: ndarray, items: ndarray, weights: ndarray, n_items: int, min_count: int, length: int
+) -> ndarray:
+    """Look greedily for a frequent itemset of `length` items. Returns the items that it got together."""
+    rows = np.empty(len(weights), np.int64)
+    size = 0
+    for row in range(len(weights)):
+        if offsets[row + 1] - offsets[row] >= length:
+            rows[size] = row
+            size += 1
+    chosen = np.empty(length, np.int32)
+    counts = np.zeros(n_items, np.int64)
+    for found in range(length):
+        counts[:] = 0
+        for row in rows[:size]:
+            for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+                counts[np.uint32(items[at])] += weights[row]
+        for item in chosen[:found]:
+            counts[item] = 0
+        best = 0
+        for item in range(n_items):
+            best = item if counts[item] > counts[best] else best
+        if counts[best] < min_count:
+            return chosen[:found]
+        chosen[found] = best
+        holders = 0
+        for row in rows[:size]:
+            rows[holders] = row
+            for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+                holders += items[at] == best
+        size = holders
+    return chosen

@@ -1,0 +1,85 @@
+"""Eclat (Zaki 2000): depth-first, by intersecting the sets of baskets that hold each itemset."""
+
+import numpy as np
+from numpy import ndarray
+
+from apriori_spark.kernels.baskets import occurrences
+from apriori_spark.kernels.bitmaps import fill, intersect
+from apriori_spark.kernels.harvest import FULL, Harvest, doubled, least_count, record, review
+from apriori_spark.kernels.jit import kernel, routine
+
+ONE = np.uint64(1)
+ITEM, COUNT = range(2)
+CURSOR, STOP, END = range(3)
+
+
+@kernel
+def eclat(
+    offsets: ndarray, items: ndarray, weights: ndarray, n_items: int, begin: int, end: int, harvest: Harvest
+) -> None:
+    """Harvest the itemsets whose first two items a, b have begin <= a * n_items + b < end."""
+    found, counts, state = harvest[:3]
+    roots = np.zeros(n_items, np.bool_)
+    roots[begin // n_items : (end - 1) // n_items + 1] = True
+    starts, holding, places = occurrences(offsets, items, roots)
+    totals, line_of = np.zeros(n_items, np.int64), np.zeros(n_items, np.uint32)
+    for root in range(n_items - 1, -1, -1):  # the commonest first, so that a top-k bar rises early
+        low, high = starts[root], starts[root + 1]
+        if low == high or state[FULL]:
+            continue
+        for o in range(np.uint64(low), np.uint64(high)):
+            for at in range(np.uint64(places[o]), np.uint64(offsets[holding[o] + ONE])):
+                totals[np.uint32(items[at])] += weights[holding[o]]
+        members = np.empty((64, 2), np.int64)  # line 0 takes the items that are too rare
+        lines, stop, least = 1, 1, least_count(state, 2)
+        for second in range(root + 1, n_items):
+            if totals[second] >= least and root * n_items + second >= begin:
+                if lines == len(members):
+                    members = doubled(members, 0)
+                members[lines, ITEM], members[lines, COUNT], line_of[second] = second, totals[second], lines
+                lines += 1
+                stop = lines if root * n_items + second < end else stop
+            totals[second] = 0
+        if stop > 1:
+            if record(found, counts, state, 1, root, 0):
+                review(harvest)
+            high = high if lines > 2 and least_count(state, 3) < 1 << 62 else low  # pairs need no bitmaps
+            sets, shifts = fill(offsets, items, weights, holding[low:high], places[low:high], line_of, lines)
+        for line in range(1, lines):
+            line_of[members[line, ITEM]] = 0
+        if stop > 1:
+            _descend(sets, shifts, members, stop, lines, harvest)
+
+
+@routine
+def _descend(sets: ndarray, shifts: ndarray, members: ndarray, stop: int, end: int, harvest: Harvest) -> None:
+    """Search below members 1..stop of the class 1..end. Classes are stacked in `members` and `sets`."""
+    found, counts, state = harvest[:3]
+    classes = np.empty((end + 2, 3), np.int64)  # one for each length
+    length = 2
+    classes[2, CURSOR], classes[2, STOP], classes[2, END] = 1, stop, end
+    while length >= 2:
+        member, end = classes[length, CURSOR], classes[length, END]
+        if member == classes[length, STOP]:
+            length -= 1
+            continue
+        classes[length, CURSOR] += 1
+        if members[member, COUNT] < least_count(state, length):
+            continue
+        if record(found, counts, state, length, members[member, ITEM], members[member, COUNT]):
+            review(harvest)
+        least = least_count(state, length + 1)
+        if members[member, COUNT] < least:
+            continue
+        if 2 * end - member > len(sets):
+            sets = doubled(sets, 2 * end - member)
+        if 2 * end - member > len(members):
+            members = doubled(members, 2 * end - member)
+        top = end
+        for other in range(member + 1, end):
+            count = intersect(sets, member, sets, other, shifts, sets, top)
+            members[top, ITEM], members[top, COUNT] = members[other, ITEM], count
+            top += count >= least
+        if top > end:
+            length += 1
+            classes[length, CURSOR], classes[length, STOP], classes[length, END] = end, top, top

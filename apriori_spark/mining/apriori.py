@@ -1,0 +1,56 @@
+"""Apriori (Agrawal & Srikant 1994) as MapReduce: Count Distribution (Agrawal & Shafer 1996)."""
+
+import time
+
+import numpy as np
+
+from apriori_spark.mining.counting import count
+from apriori_spark.mining.lookahead import Lookahead
+from apriori_spark.mining.pairs import add_frequent_pairs, pairs_are_implicit
+from apriori_spark.mining.search import Search
+from apriori_spark.mining.trie import Level
+
+
+def apriori(search: Search, lookahead: bool) -> None:
+    """Grow the search's trie from L1 to the last level that has a frequent itemset."""
+    ahead = Lookahead(search, lookahead)
+    if search.goes_deeper() and pairs_are_implicit(search):
+        add_frequent_pairs(search)
+    while search.goes_deeper():
+        level = _NextLevel(search)
+        # The driver joins and prunes Lk-1 to get Ck, in several parts if it is too large for one pass.
+        for ck in ahead.join_and_prune():
+            counts = ahead.recall(ck)
+            if counts is None:
+                # Ck is broadcast, mappers count it in each partition, and reduceByKey sums their counts.
+                counts = ahead.remember(count(search, ahead.extend(ck), search.min_count))
+            level.keep_frequent(ck, counts)
+        if not level.finish():
+            return
+
+
+class _NextLevel:
+    """Lk, put together from the parts of Ck."""
+
+    def __init__(self, search: Search) -> None:
+        self._search = search
+        self._levels: list[Level] = []
+        self._counts: list[np.ndarray] = []
+        self._candidates = 0
+        self._started, self._passes = time.perf_counter(), len(search.stats.passes)
+
+    def keep_frequent(self, candidates: Level, counts: np.ndarray) -> None:
+        kept = np.flatnonzero(counts >= self._search.min_count)
+        self._levels.append(candidates.take(kept))
+        self._counts.append(counts[kept])
+        self._candidates += len(counts)
+        self._search.check_limit(sum(map(len, self._counts)))
+
+    def finish(self) -> bool:
+        """Add the level to the search. False if it had no candidates."""
+        if not self._candidates:
+            return False
+        passes = self._search.stats.passes[self._passes :]
+        seconds = time.perf_counter() - self._started - sum(p.seconds + p.lookahead_seconds for p in passes)
+        self._search.add(Level.joined(self._levels), np.concatenate(self._counts), self._candidates, seconds)
+        return True

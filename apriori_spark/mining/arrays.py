@@ -1,0 +1,51 @@
+"""Small conversions between arrays."""
+
+import numpy as np
+import pyarrow as pa
+from numpy import ndarray
+
+
+def offsets_of(lengths: ndarray) -> ndarray:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def narrow(array: ndarray) -> ndarray:
+    """Whole numbers from 0 up, in the smallest type that holds them, to be sent or stored."""
+    largest = array.max(initial=0)
+    return array.astype(np.min_scalar_type(largest) if largest < 1 << 32 else np.int64, copy=False)
+
+
+def frozen(integers: pa.Array, missing: int = 0) -> ndarray:
+    """Arrow integers as NumPy's, with `missing` for nulls, and read-only where that saves a copy.
+
+    Arrow's own conversions import pandas, which would cost each Spark worker half a second.
+    """
+    dtype = np.dtype(str(integers.type))
+    if len(integers) == 0:
+        return np.empty(0, dtype)
+    span = slice(integers.offset, integers.offset + len(integers))
+    validity, data = integers.buffers()
+    values = np.frombuffer(data, dtype, span.stop)[span]
+    if not integers.null_count:
+        return values
+    valid = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[span]
+    return np.where(valid, values, np.int32(missing))
+
+
+def arrow(integers: ndarray) -> pa.Array:
+    """The other way, for the same reason."""
+    integers = np.ascontiguousarray(integers)
+    return pa.Array.from_buffers(
+        pa.from_numpy_dtype(integers.dtype), len(integers), [None, pa.py_buffer(integers)]
+    )
+
+
+def even_cuts(costs: ndarray, parts: int) -> ndarray:
+    """Ascending positions, from 0 to len(costs), that cut `costs` into at most `parts` runs of like total."""
+    ends = np.cumsum(costs, dtype=np.float64)
+    if len(ends) == 0:
+        return np.zeros(2, np.int64)
+    cuts = np.searchsorted(ends - costs / 2, ends[-1] * np.arange(1, parts) / parts)
+    return np.array(sorted({0, *cuts.tolist(), len(costs)}))

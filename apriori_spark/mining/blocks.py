@@ -1,0 +1,192 @@
+"""Baskets packed into arrays: first with each block's own item codes, then recoded to ranks."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy import ndarray
+
+from apriori_spark.kernels import baskets as kernels
+from apriori_spark.mining.arrays import arrow, frozen, narrow, offsets_of
+
+T = TypeVar("T")
+
+
+class Block(NamedTuple):
+    """Baskets as sets of codes into the block's own distinct labels."""
+
+    labels: pa.Array
+    lengths: ndarray
+    codes: ndarray
+    counts: ndarray
+    """The number of baskets for each label."""
+    fingerprint: int
+
+    def take(self, rows: ndarray) -> "Block":
+        """Some of the baskets, with the labels that they use."""
+        offsets = offsets_of(self.lengths)
+        _, codes = kernels.gather(offsets[rows], offsets[rows + 1], self.codes.astype(np.int32, copy=False))
+        counts = np.bincount(codes, minlength=len(self.labels))
+        used = np.flatnonzero(counts)
+        new_code = np.cumsum(counts > 0, dtype=np.int32) - 1
+        return Block(self.labels.take(arrow(used)), self.lengths[rows], new_code[codes], counts[used], 0)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Block, (
+            self.labels,
+            narrow(self.lengths),
+            narrow(self.codes),
+            narrow(self.counts),
+            self.fingerprint,
+        )
+
+
+@dataclass
+class Baskets:
+    """Distinct rows of at least two ascending ranks, as `kernels/baskets.py` and `bitmaps.py` want them."""
+
+    offsets: ndarray
+    items: ndarray
+    weights: ndarray
+    fingerprint: int = 0
+    """That of the blocks that these came from."""
+
+    @classmethod
+    def merged(cls, starts: ndarray, ends: ndarray, items: ndarray, weights: ndarray) -> Self:
+        """The rows items[starts[r]:ends[r]]. Equal ones become one row for each set bit of their weight."""
+        totals = kernels.merge_equal(starts, ends, items, weights)
+        repeated = np.flatnonzero(totals > 1)
+        bits = range(1, int(totals.max(initial=1)).bit_length())
+        planes = [np.flatnonzero(totals & 1), *(repeated[totals[repeated] >> bit & 1 > 0] for bit in bits)]
+        rows = np.concatenate(planes)
+        weights = np.repeat(1 << np.arange(len(planes), dtype=np.int64), list(map(len, planes)))
+        return cls(*kernels.gather(starts[rows], ends[rows], items), weights)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Baskets"]) -> "Baskets":
+        if len(parts) == 1:
+            return parts[0]
+        offsets = offsets_of(np.concatenate([part.lengths for part in parts]))
+        items, weights = (
+            np.concatenate(arrays) for arrays in zip(*(p.arrays[1:] for p in parts), strict=True)
+        )
+        return cls.merged(offsets[:-1], offsets[1:], items, weights)
+
+    @property
+    def arrays(self) -> tuple[ndarray, ndarray, ndarray]:
+        return self.offsets, self.items, self.weights
+
+    @property
+    def lengths(self) -> ndarray:
+        return np.diff(self.offsets)
+
+    def up_to(self, longest: int) -> "Baskets":
+        """The rows of at most this many items."""
+        rows = np.flatnonzero(self.lengths <= longest)
+        if len(rows) == len(self.weights):
+            return self
+        return Baskets(
+            *kernels.gather(self.offsets[rows], self.offsets[rows + 1], self.items), self.weights[rows]
+        )
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return narrow(self.lengths), narrow(self.items), narrow(self.weights), self.fingerprint
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        lengths, items, weights, self.fingerprint = state
+        self.offsets, self.items, self.weights = (
+            offsets_of(lengths),
+            items.astype(np.int32),
+            weights.astype(np.int64),
+        )
+
+
+class Ranking(NamedTuple):
+    """The frequent items in the order of their ranks, with two flags for each."""
+
+    labels: pa.Array
+    live: ndarray
+    """Whether it can be in a pair. Other items are dropped."""
+    wanted: ndarray
+    """Baskets with no wanted item are dropped."""
+
+
+def in_runs(values: Iterable[T], sizes: Any, most: int) -> Iterator[list[T]]:
+    """Consecutive values, in lists that end once the values' `sizes` reach `most`."""
+    run, total = [], 0
+    for value in values:
+        run.append(value)
+        if (total := total + sizes(value)) >= most:
+            yield run
+            run, total = [], 0
+    if run:
+        yield run
+
+
+def pack(lists: Iterator[pa.Array], block_entries: int) -> Iterator[Block]:
+    """Blocks from Arrow lists of items, whose values may be dictionary-encoded."""
+    for run in in_runs(filter(len, lists), lambda part: len(part) + len(part.flatten()), block_entries):
+        lengths = np.concatenate([frozen(pc.list_value_length(part)) for part in run])
+        entries, dictionary = _encode([part.flatten() for part in run])
+        labels, code_of = _distinct(dictionary)
+        tidied = kernels.tidy(offsets_of(lengths), entries, code_of, label_hashes(labels))
+        yield Block(labels, *tidied)
+
+
+def recode(blocks: Sequence[Block], ranking: Ranking) -> Baskets:
+    """Drop infrequent items, number the rest by rank, drop baskets left too short, and merge equal ones."""
+    offsets = np.zeros(sum(len(block.lengths) for block in blocks) + 1, np.int64)
+    items = np.empty(sum(len(block.codes) for block in blocks) + 1, np.int32)
+    rows = 0
+    for block in blocks:
+        ranks = frozen(pc.index_in(block.labels, ranking.labels), missing=-1)
+        rank_of = np.where(np.append(ranking.live, False)[ranks], ranks, np.int32(-1))
+        lengths, codes = (array.astype(np.int32, copy=False) for array in (block.lengths, block.codes))
+        rows = kernels.recode(lengths, codes, rank_of, ranking.wanted, offsets, items, rows)
+    baskets = Baskets.merged(offsets[:rows], offsets[1 : rows + 1], items, np.ones(rows, np.int64))
+    baskets.fingerprint = sum(block.fingerprint for block in blocks)
+    return baskets
+
+
+def _encode(parts: list[pa.Array]) -> tuple[ndarray, pa.Array]:
+    """All the values as positions in one array of labels, which may hold repeats and nulls."""
+    if not any(pa.types.is_dictionary(part.type) for part in parts):
+        chunks = pc.dictionary_encode(pa.chunked_array(parts), null_encoding="encode").chunks
+        if not chunks:
+            return np.empty(0, np.int32), parts[0]
+        return np.concatenate([frozen(chunk.indices) for chunk in chunks]), chunks[-1].dictionary
+    parts = [part if pa.types.is_dictionary(part.type) else pc.dictionary_encode(part) for part in parts]
+    starts = offsets_of(np.array([len(part.dictionary) + 1 for part in parts])).tolist()
+    entries = [
+        np.add(frozen(part.indices, missing=-1), start + 1, dtype=np.int32, casting="unsafe")
+        for part, start in zip(parts, starts, strict=False)
+    ]
+    nothing = pa.nulls(1, parts[0].dictionary.type)
+    labels = pa.concat_arrays([array for part in parts for array in (nothing, part.dictionary)])
+    return entries[0] if len(parts) == 1 else np.concatenate(entries), labels
+
+
+def _distinct(labels: pa.Array) -> tuple[pa.Array, ndarray]:
+    """The distinct items among `labels`, and each label's code among them, or -1 for null and NaN."""
+    if pa.types.is_null(labels.type):
+        return labels[:0], np.full(len(labels), -1, np.int32)
+    if pa.types.is_floating(labels.type):
+        labels = pc.if_else(pc.is_nan(labels), None, pc.add(labels, pa.scalar(0, labels.type)))  # -0.0 is 0.0
+    encoded = pc.dictionary_encode(labels)
+    return encoded.dictionary, np.array(frozen(encoded.indices, missing=-1))
+
+
+def label_hashes(labels: pa.Array) -> ndarray:
+    if len(labels) == 0:
+        return np.empty(0, np.uint64)
+    if pa.types.is_boolean(labels.type):
+        labels = labels.cast(pa.uint8())
+    try:
+        starts = np.arange(len(labels) + 1) * (labels.type.bit_width // 8)
+    except ValueError:  # text or bytes
+        labels = labels.cast(pa.large_binary())
+        starts = np.frombuffer(labels.buffers()[1], np.int64, len(labels) + 1).copy()
+    return kernels.hash_labels(starts, np.frombuffer(labels.buffers()[-1], np.uint8, starts[-1]).copy())

@@ -1,0 +1,26 @@
+"""The bounds on memory and on speculative work. None of them can change a result."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Budget:
+    block_entries: int = 2_000_000
+    """Items in a block, beyond which a new one is started."""
+    sample_baskets: int = 20_000
+    sample_bytes: int = 4 << 20
+    pass_candidates: int = 16_000_000
+    """Candidates in one pass, at 4 bytes each in the broadcast and 8 in a mapper's counts."""
+    guessed_candidates: int = 3_000_000
+    """How many of those look-ahead may add."""
+    slice_candidates: int = 1_000_000
+    """Counts under one key of the shuffle."""
+    listed_pairs: int = 20_000
+    """The largest C2 that is broadcast as a list. A larger one stays implicit."""
+    long_basket: int = 2_000
+    """A few baskets longer than this are kept out of the implicit pair pass."""
+    group_entries: int = 16_000_000
+    """Items in the data for each further group of Eclat or FP-Growth."""
+
+
+BUDGET = Budget()

@@ -1,0 +1,166 @@
+"""The first pass: pack the baskets, count the items, and draw the sample."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy import ndarray
+
+from apriori_spark.engines.base import Dataset, Engine
+from apriori_spark.mining.arrays import arrow, frozen, offsets_of
+from apriori_spark.mining.blocks import Block, label_hashes, pack
+from apriori_spark.mining.budget import Budget
+from apriori_spark.mining.sample import Sample
+
+PARTITIONS_PER_SHARD = 16
+OVERVIEW = 0
+"""The key of all but the item counts, whose shards follow it."""
+
+
+class Tally(NamedTuple):
+    """Labels with counts, in parts that are added up when there are enough to be worth it."""
+
+    labels: list[pa.Array]
+    counts: list[ndarray]
+
+    def plus(self, other: "Tally") -> "Tally":
+        both = Tally(self.labels + other.labels, self.counts + other.counts)
+        sizes = list(map(len, both.counts))
+        return both.summed() if sum(sizes) > 3 * max(sizes) + 100_000 else both
+
+    def summed(self) -> "Tally":
+        """The same in one part, of distinct labels that occur."""
+        held = [labels for labels in self.labels if len(labels)]
+        if not held:
+            return Tally(self.labels[:1], [np.empty(0, np.int64)])
+        encoded = pc.dictionary_encode(pa.concat_arrays(held))
+        counts = np.zeros(len(encoded.dictionary), np.int64)
+        np.add.at(counts, frozen(encoded.indices), np.concatenate(self.counts, dtype=np.int64))
+        return Tally([encoded.dictionary.take(arrow(np.flatnonzero(counts)))], [counts[counts > 0]])
+
+
+class Overview(NamedTuple):
+    lengths: Counter[int]
+    """The number of baskets of each length."""
+    fingerprint: int
+    sample: Sample
+
+
+class Census(NamedTuple):
+    blocks: Dataset[Block]
+    labels: pa.Array
+    counts: ndarray
+    lengths: Counter[int]
+    fingerprint: int
+    sample: Sample
+
+    @property
+    def baskets(self) -> int:
+        return self.lengths.total()
+
+    @property
+    def entries(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def rate(self) -> float:
+        """The share of the baskets that the sample holds."""
+        return self.sample.baskets / self.baskets if self.baskets else 1.0
+
+    def deviation(self, count: float) -> float:
+        """The standard deviation of an itemset's count in the sample, given its true one."""
+        return math.sqrt(max(0.0, count * self.rate * (1 - count / self.baskets) * (1 - self.rate)))
+
+
+def take_census(
+    engine: Engine, batches: Dataset[pa.RecordBatch], item_type: pa.DataType, budget: Budget
+) -> Census:
+    blocks = _spread(engine, batches).map(partial(_pack, budget=budget), None).keep()
+    shards = -(-blocks.partitions // PARTITIONS_PER_SHARD)
+    # Mappers together send a few samples' worth, however many they are.
+    share = min(1.0, 4 / blocks.partitions)
+    results = dict(
+        blocks.map_reduce(
+            "Pass 1: reading baskets and counting items",
+            None,
+            partial(
+                _survey, shards=shards, limits=(budget.sample_baskets * share, budget.sample_bytes * share)
+            ),
+            partial(_combine, limits=(budget.sample_baskets, budget.sample_bytes)),
+            _finish,
+            reducers=shards + (shards > 1),
+            bulky=shards > 1,
+        )
+    )
+    overview = results.pop(OVERVIEW)
+    tallies = [tally for _, tally in sorted(results.items()) if len(tally.counts[0])]
+    labels = pa.concat_arrays([tally.labels[0] for tally in tallies] or [pa.nulls(0, item_type)])
+    counts = np.concatenate([tally.counts[0] for tally in tallies] or [np.empty(0, np.int64)])
+    return Census(blocks, labels, counts, *overview)
+
+
+def _spread(engine: Engine, batches: Dataset[pa.RecordBatch]) -> Dataset[Any]:
+    """The baskets in as many partitions as the engine wants, so that one gzip file uses every core."""
+    wanted = engine.partitions_for(batches.partitions)
+    if batches.partitions < wanted or (
+        engine.cheap_passes and wanted > 1 and batches.partitions <= 2 * wanted
+    ):
+        return batches.map(partial(_deal, hands=wanted), None).shuffle(wanted)
+    return batches.coalesce(wanted) if batches.partitions > wanted else batches
+
+
+class _Rows(NamedTuple):
+    """A slice of a list array. Arrow would pickle the whole array with it."""
+
+    lists: pa.Array
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Rows, (pa.concat_arrays([self.lists]),)
+
+
+def _deal(batches: Iterator[pa.RecordBatch], _: None, hands: int) -> Iterator[tuple[int, _Rows]]:
+    turn = 0
+    for batch in batches:
+        size = max(-(-len(batch) // hands), 256 if hands > 16 else 1)
+        for start in range(0, len(batch), size):
+            yield turn % hands, _Rows(batch["items"][start : start + size])
+            turn += 1
+
+
+def _pack(values: Iterator[Any], _: None, budget: Budget) -> Iterator[Block]:
+    lists = (value["items"] if isinstance(value, pa.RecordBatch) else value[1].lists for value in values)
+    return pack(lists, budget.block_entries)
+
+
+def _survey(
+    blocks: Iterator[Block], _: None, shards: int, limits: tuple[float, float]
+) -> Iterator[tuple[int, Any]]:
+    overview = Overview(Counter(), 0, Sample([], []))
+    for block in blocks:
+        histogram = np.bincount(block.lengths)
+        lengths = Counter({length: int(histogram[length]) for length in np.flatnonzero(histogram).tolist()})
+        overview = _combine(overview, Overview(lengths, block.fingerprint, Sample.of(block)), limits)
+        if shards == 1:
+            yield 1, Tally([block.labels], [block.counts])
+            continue
+        shard_of = (label_hashes(block.labels) % np.uint64(shards)).astype(np.int64)
+        order, starts = np.argsort(shard_of), offsets_of(np.bincount(shard_of, minlength=shards))
+        for shard, members in enumerate(np.split(order, starts[1:-1])):
+            yield 1 + shard, Tally([block.labels.take(arrow(members))], [block.counts[members]])
+    yield OVERVIEW, overview
+
+
+def _combine(left: Any, right: Any, limits: tuple[float, float]) -> Any:
+    if isinstance(left, Tally):
+        return left.plus(right)
+    sample = left.sample.merge(right.sample, *map(int, limits))
+    return Overview(left.lengths + right.lengths, left.fingerprint + right.fingerprint, sample)
+
+
+def _finish(key: int, value: Any) -> Any:
+    return value if key == OVERVIEW else value.summed()

@@ -1,0 +1,112 @@
+"""Cheap levels share a pass: with Ck go the deeper candidates that the sample says will be needed.
+
+A wrong guess costs a pass. It can't change the result: the true join and prune still says what is needed,
+and a level takes its counts from an earlier pass only if that counted all of its candidates.
+"""
+
+import math
+import time
+from collections.abc import Iterable
+
+import numpy as np
+from numpy import ndarray
+
+from apriori_spark.kernels.trie import align
+from apriori_spark.mining.candidates import Candidates, join_and_prune
+from apriori_spark.mining.search import Search
+from apriori_spark.mining.trie import Level
+
+DEVIATIONS = 3
+WORTHWHILE_RATE = 0.25
+"""Where passes have no overhead, mining a sample pays only if it is a smaller share of the data than this."""
+
+
+class Lookahead:
+    def __init__(self, search: Search, enabled: bool) -> None:
+        self._search = search
+        self._enabled = enabled and (not search.engine.cheap_passes or search.census.rate < WORTHWHILE_RATE)
+        self._counted: Candidates | None = None
+        self._counts = np.empty(0, np.int64)
+        self._twins: list[ndarray] = []
+        """For each level of the trie, its nodes' numbers among the counted candidates, or -1."""
+        self._joins: dict[int, tuple[Level, list[Level]]] = {}
+        """By length, the guess at a level and the candidates that it gave."""
+        self._own, self._seconds = 0, 0.0
+
+    def join_and_prune(self) -> Iterable[Level]:
+        """The next level's candidates. While every guess has come true, the join has been done already."""
+        search, trie = self._search, self._search.trie
+        guess, candidates = self._joins.pop(trie.depth, (None, []))
+        if (
+            guess is not None
+            and all(map(np.array_equal, guess, trie.level(trie.depth)))
+            and not search.goal.top_k
+        ):
+            return candidates
+        self._joins.clear()
+        return join_and_prune(trie, search.min_count, search.budget.pass_candidates, search.threads)
+
+    def recall(self, ck: Level) -> ndarray | None:
+        """The counts of `ck` from the last pass, if that had them all."""
+        counted, trie = self._counted, self._search.trie
+        if counted is None or not counted.lengths[0] <= trie.depth < counted.lengths[-1]:
+            return None
+        for length in range(len(self._twins), trie.depth + 1):
+            self._twins.append(align(counted.item, counted.first_child, self._twins[-1], *trie.level(length)))
+        nodes = align(counted.item, counted.first_child, self._twins[-1], *ck)
+        return None if nodes.min() < 0 else self._counts[nodes - (len(counted.item) - counted.size)]
+
+    def extend(self, ck: Level) -> Candidates:
+        """What to broadcast: `ck`, and as many guessed levels as the budget allows."""
+        started, trie = time.perf_counter(), self._search.trie
+        depth = trie.depth
+        try:
+            guessed = self._guess(ck) if self._enabled else []
+        finally:
+            trie.truncate(depth)
+        self._own, self._seconds = len(ck.items), time.perf_counter() - started
+        self._counted, self._twins = Candidates.below(trie, [ck, *guessed]), [np.zeros(1, np.int32)]
+        return self._counted
+
+    def remember(self, counts: ndarray) -> ndarray:
+        """Hold the counts of what `extend` returned, and give back those of its `ck`."""
+        self._search.stats.passes[-1].lookahead_seconds = self._seconds
+        self._counts = counts
+        return counts[: self._own]
+
+    def _guess(self, candidates: Level) -> list[Level]:
+        """Mine the sample onwards from the true levels. This borrows the trie, which the caller cuts back."""
+        search, trie = self._search, self._search.trie
+        least, room, levels = self._sample_threshold(), search.budget.guessed_candidates, []
+        if len(candidates.items) >= min(room, search.budget.pass_candidates):
+            return []
+        if least < 1 and search.engine.cheap_passes:
+            return []
+        while trie.depth + 1 < search.goal.max_length:
+            size = len(candidates.items)
+            kept = np.arange(size)  # where the sample can't tell, all may be frequent
+            if least >= 1:
+                kept = np.flatnonzero(self._count_in_sample(candidates) >= least)
+            if len(kept) == 0:
+                break
+            guess = candidates.take(kept)
+            trie.add(guess, np.full(len(kept), search.min_count))
+            deeper = next(join_and_prune(trie, search.min_count, room + 1, search.threads), None)
+            if deeper is not None and len(deeper.items) > room:
+                break
+            self._joins[trie.depth] = guess, [] if deeper is None else [deeper]
+            if deeper is None:
+                break
+            sizes = np.zeros(size, np.int32)
+            sizes[kept] = deeper.sizes
+            levels.append(Level(sizes, deeper.items))
+            candidates, room = deeper, room - len(deeper.items)
+        return levels
+
+    def _count_in_sample(self, candidates: Level) -> ndarray:
+        return Candidates.below(self._search.trie, [candidates]).count_in(self._search.sample)
+
+    def _sample_threshold(self) -> int:
+        """A count in the sample that an itemset at the threshold is all but sure to reach."""
+        census, min_count = self._search.census, self._search.min_count
+        return math.ceil(min_count * census.rate - DEVIATIONS * census.deviation(min_count) - 1e-9)
