@@ -31,7 +31,7 @@ def write_part(path: Path, batches: Iterable[pa.RecordBatch], format: str) -> No
 def _write_parquet(path: Path, schema: pa.Schema, batches: Iterator[pa.RecordBatch]) -> None:
     import pyarrow.parquet as pq
 
-    # Spark reads no nanoseconds, and no reader can skip rows by the statistics of a list.
+    # No reader can skip rows by the statistics of a list.
     plain = [field.name for field in schema if not pa.types.is_nested(field.type)]
     with pq.ParquetWriter(path, schema, write_statistics=plain) as writer:
         for batch in batches:

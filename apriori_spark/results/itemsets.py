@@ -47,9 +47,14 @@ class Itemsets(Result):
         self.rows = ItemsetRows(lattice, nodes[self._verdicts(narrowed)[nodes]] if narrowed else nodes)
 
     def rules(self, **options: Any) -> Rules:
-        """The association rules. Options that are left out are the run's own, or else the defaults."""
+        """The association rules. Options that are left out are the run's own, and None resets one."""
         (given,) = split_options(options, RuleOptions)
-        return Rules(self, replace(self.rule_options or RuleOptions(), **given))
+        kept = {
+            name: value
+            for name, value in vars(self.rule_options or RuleOptions()).items()
+            if name not in options
+        }
+        return Rules(self, RuleOptions(**kept, **given))
 
     def closed(self) -> "Itemsets":
         """Those of these itemsets that have no superset with the same count."""

@@ -1,5 +1,6 @@
 """The one table of rule measures. Columns, sorting and the documentation follow from it."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -11,6 +12,8 @@ from numpy import ndarray
 
 from apriori_spark.errors import InputError
 from apriori_spark.settings import RuleOptions
+
+ROUNDING = 0.01  # far above the error in the logarithm of a term, even for 10^10 baskets
 
 
 @dataclass
@@ -51,6 +54,18 @@ def _p_value(k: Counts) -> ndarray:
     tables = np.stack([k.z, np.minimum(k.a, k.c), np.maximum(k.a, k.c)])
     (z, rarer, commoner), which = np.unique(tables, axis=1, return_inverse=True)
     return hypergeom.sf(z - 1, k.n, commoner, rarer)[which.ravel()]
+
+
+def significant(k: Counts, level: float) -> ndarray:
+    """Whether each p-value is at most `level`. The tail's first term settles most, without its sum."""
+    from scipy.stats import hypergeom
+
+    first, bar = hypergeom.logpmf(k.z, k.n, k.a, k.c), np.log(max(level, math.ulp(0)))
+    falling = k.z * (k.n + 2) >= (k.a + 1) * (k.c + 1)  # past the mode, no later term is larger
+    passing = falling & (first + np.log(np.minimum(k.a, k.c) - k.z + 2) < bar - ROUNDING)
+    unsure = ~passing & (first <= bar + ROUNDING)
+    passing[unsure] = _p_value(Counts(k.n, k.a[unsure], k.c[unsure], k.z[unsure])) <= level
+    return passing
 
 
 class Measure(NamedTuple):

@@ -36,6 +36,9 @@ class Result(ABC):
     def __len__(self) -> int:
         return len(self.rows)
 
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return (row for batch in self.to_batches() for row in batch.to_pylist())
+
     def to_batches(self) -> Iterator[pa.RecordBatch]:
         """The rows a batch at a time, for results that are larger than memory."""
         return self.rows.batches(self.columns)

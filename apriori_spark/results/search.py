@@ -9,7 +9,7 @@ from apriori_spark.engines.pool import in_order
 from apriori_spark.errors import LimitError
 from apriori_spark.kernels.rules import IN_ANTECEDENT, IN_CONSEQUENT, split
 from apriori_spark.mining.lattice import Lattice, item_flags
-from apriori_spark.results.measures import MEASURES, Counts
+from apriori_spark.results.measures import MEASURES, Counts, significant
 from apriori_spark.results.rows import Rows
 from apriori_spark.settings import RuleOptions
 
@@ -42,9 +42,12 @@ class RuleRows(Rows):
         return rules
 
     def columns(self, nodes: ndarray, names: Sequence[str]) -> list[ndarray]:
-        both, antecedent, consequent = self.lattice.trie.count[nodes].astype(float)
-        counts = Counts(float(self.lattice.baskets), antecedent, consequent, both)
+        counts = self.counts(nodes)
         return [nodes[SIDES[name]] if name in SIDES else MEASURES[name].of(counts) for name in names]
+
+    def counts(self, nodes: ndarray) -> Counts:
+        both, antecedent, consequent = self.lattice.trie.count[nodes].astype(float)
+        return Counts(float(self.lattice.baskets), antecedent, consequent, both)
 
     def _split(self, unions: ndarray, first: int, end: int, rules: ndarray) -> tuple[int, ndarray]:
         trie, options = self.lattice.trie, self.options
@@ -70,7 +73,7 @@ class RuleRows(Rows):
                 raise LimitError(self._advice(unions, np.concatenate(sizes)))
         return np.concatenate(sizes)
 
-    def _advice(self, unions: ndarray, sizes: np.ndarray) -> str:
+    def _advice(self, unions: ndarray, sizes: ndarray) -> str:
         """What would fit, from the rules counted so far: those of the shortest unions."""
         trie, options, limit = self.lattice.trie, self.options, self.options.max_rules
         totals = np.cumsum(sizes, dtype=np.int64)
@@ -79,18 +82,14 @@ class RuleRows(Rows):
         length = int(trie.lengths(unions[min(passed, len(unions) - 1)]))
         cures = []
         if length > 2 and (fitting := int(sizes[unions[: len(sizes)] < trie.starts[length]].sum())):
-            cures.append(f"--max-length {length - 1} would give {fitting:,}.")
+            cures.append(f"--max-length {length - 1} would give {fitting:,}. ")
         if options.max_consequent_length != 1 and (most := int(trie.lengths(unions).sum())) <= limit:
-            cures.append(f"--max-consequent-length 1 would give at most {most:,}.")
+            cures.append(f"--max-consequent-length 1 would give at most {most:,}. ")
         thresholds = "--min-support" if options.min_confidence == 1 else "--min-confidence or --min-support"
-        return " ".join(
-            [
-                f"At confidence {options.min_confidence:g}, {len(unions):,} itemsets give more than {limit:,}",
-                "rules to test," if options.significance else "rules,",
-                "the limit that --max-rules sets.",
-                *cures,
-                f"Raise {thresholds}, mine fewer itemsets with --top-k, or raise --max-rules.",
-            ]
+        return (
+            f"At confidence {options.min_confidence:g}, {len(unions):,} itemsets give more than {limit:,} "
+            f"rules{' to test' if options.significance else ''}, the limit that --max-rules sets. "
+            f"{''.join(cures)}Raise {thresholds}, mine fewer itemsets with --top-k, or raise --max-rules."
         )
 
 
@@ -101,8 +100,8 @@ class SignificantRows(Rows):
         self.lattice, self._tested = tested.lattice, tested
 
         def passing(span: range) -> ndarray:
-            (p_values,) = tested.columns(tested.nodes(span), ["p_value"])
-            return (p_values <= level).nonzero()[0].astype(np.uint16)  # a batch has at most 2^16 rows
+            kept = significant(tested.counts(tested.nodes(span)), level)
+            return np.flatnonzero(kept).astype(np.uint16)  # a batch has at most 2^16 rows
 
         self._spans = tested.spans()
         self._kept = list(in_order(passing, self._spans))

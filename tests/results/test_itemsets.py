@@ -52,7 +52,7 @@ def test_top_ranks_by_count():
 def test_pandas_has_the_same_rows_as_arrow():
     itemsets = mine(oracle.random_baskets(1), min_count=2)
 
-    assert itemsets.to_pandas().to_dict("records") == itemsets.to_arrow().to_pylist()
+    assert itemsets.to_pandas().to_dict("records") == itemsets.to_arrow().to_pylist() == list(itemsets)
 
 
 def test_long_labels_make_short_batches(monkeypatch):

@@ -10,7 +10,7 @@ from mlxtend.preprocessing import TransactionEncoder
 from scipy import stats
 
 from apriori_spark import InputError, mine
-from apriori_spark.results.measures import MEASURES, Counts, rule_columns
+from apriori_spark.results.measures import MEASURES, Counts, rule_columns, significant
 from apriori_spark.settings import RuleOptions
 from tests import oracle
 
@@ -102,6 +102,19 @@ def test_ten_billion_baskets_overflow_nothing():
     assert values["count"] == z
     assert values["lift"] == pytest.approx(float(Fraction(z * n, a * c)), rel=1e-15)
     assert values["chi_squared"] == pytest.approx(n * (z * n - a * c) ** 2 / (a * c * (n - a) * (n - c)))
+
+
+@pytest.mark.parametrize("level", [1, 0.5, 1e-3, 1e-9])
+def test_the_shortcut_to_significance_agrees_with_the_whole_tail(level):
+    tables = [
+        (a, c, z)
+        for a in range(1, 61, 3)
+        for c in range(1, 61)
+        for z in range(max(1, a + c - 60), min(a, c) + 1)
+    ]
+    counts = Counts(60.0, *np.array(tables, float).T)
+
+    assert np.array_equal(significant(counts, level), MEASURES["p_value"].of(counts) <= level)
 
 
 def test_columns_follow_the_options():

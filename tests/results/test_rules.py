@@ -98,6 +98,7 @@ def test_options_given_to_mine_are_the_defaults():
 
     assert itemsets.rules().options.min_confidence == 0.5
     assert itemsets.rules(min_confidence=1).options.consequent == ("Beer",)
+    assert itemsets.rules(consequent=None).options.consequent == ()
     with pytest.raises(InputError, match="Did you mean min_lift"):
         itemsets.rules(minlift=1)
 
