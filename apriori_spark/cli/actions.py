@@ -5,12 +5,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from apriori_spark import api
+import apriori_spark  # its functions load on first use, so a saved run's commands skip the miner
 from apriori_spark.cli import summary
 from apriori_spark.cli.request import Request
 from apriori_spark.engines import files_at, open_engine
 from apriori_spark.errors import InputError
-from apriori_spark.inputs import describe, read_baskets
 from apriori_spark.progress import log
 from apriori_spark.report import facts
 from apriori_spark.results import Itemsets, Rules, store
@@ -32,7 +31,7 @@ def mine(inputs: Sequence[str], request: Request) -> None:
         )
     _check(request, inputs)
     options = request.options_of(InputOptions, MiningOptions, RuleOptions, EngineOptions)
-    itemsets = api.mine(read_baskets(inputs), progress=request.progress(), **options)
+    itemsets = apriori_spark.mine(apriori_spark.read_baskets(inputs), progress=request.progress(), **options)
     found = _make_rules(itemsets, request) if wants_rules else None
     written = _write(itemsets, found, inputs, request)
 
@@ -50,7 +49,9 @@ def mine(inputs: Sequence[str], request: Request) -> None:
 
 
 def profile(inputs: Sequence[str], request: Request, typed: dict[str, Any]) -> None:
-    found = api.profile(read_baskets(inputs), progress=request.progress(), **request.options)
+    found = apriori_spark.profile(
+        apriori_spark.read_baskets(inputs), progress=request.progress(), **request.options
+    )
     summary.show_profile(found, request.rows, request.settings.mining.max_itemsets)
     repeated = {name: value for name, value in typed.items() if name not in ("show", "quiet")}
     summary.show_suggestion(inputs, found.suggested_support, repeated)
@@ -82,6 +83,7 @@ def recommend_for_basket(run: str, basket: Sequence[str], top: int, request: Req
 
 
 def recommend_for_files(run: str, inputs: Sequence[str], top: int, request: Request) -> None:
+    from apriori_spark.inputs import describe, read_baskets
     from apriori_spark.results.recommend import write_recommendations
 
     settings = request.settings

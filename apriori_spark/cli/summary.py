@@ -16,6 +16,8 @@ from apriori_spark.settings import MiningOptions, flag
 from apriori_spark.terminal import write
 from apriori_spark.text import counted, item_text, percent, printable
 
+DISPENSABLE = ("leverage", "conviction")  # in a narrow terminal
+
 
 def show_run(stats: RunStats, options: MiningOptions) -> None:
     _show_facts(
@@ -35,6 +37,8 @@ def show_top(table: pa.Table, total: int, noun: str, filters: Sequence[str], by:
     detail = f" ({', '.join(filters)})" if filters else ""
     if len(table) > 1 or 0 < len(table) < total:
         detail += f", the top {len(table):,} by {by}" if len(table) < total else f", by {by}"
+    if sum(column.least_width for column in columns_of(table)) > _console().width:
+        table = table.select([name for name in table.column_names if name == by or name not in DISPENSABLE])
     show_table(counted(total, noun), detail, table)
 
 
@@ -64,7 +68,9 @@ def show_profile(profile: Profile, rows: int, limit: int) -> None:
                 Column("support", [percent(count / profile.baskets) for _, count in top]),
             ]
         )
-    if estimates := profile.estimates:
+    # Of the supports that give nothing, the lowest says it all.
+    barren = sum(one.itemsets == 0 for one in profile.estimates)
+    if estimates := profile.estimates[max(0, barren - 1) :]:
         whole = profile.sampled_baskets >= profile.baskets
         source = "all baskets" if whole else f"a sample of {counted(profile.sampled_baskets, 'baskets')}"
         _show_heading("Itemsets at each support", f", from {source}")

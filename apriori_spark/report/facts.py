@@ -55,7 +55,7 @@ def pass_columns(stats: RunStats) -> list[Column]:
         Column("candidates", [f"{one.candidates:,}" for one in stats.passes]),
         Column("counting", [f"{one.seconds:,.3f} s" for one in stats.passes]),
     ]
-    if any(one.lookahead_seconds for one in stats.passes):
+    if any(round(one.lookahead_seconds, 3) for one in stats.passes):
         columns.append(Column("look-ahead", [f"{one.lookahead_seconds:,.3f} s" for one in stats.passes]))
     return columns
 

@@ -160,6 +160,7 @@ def _rule_points(rules: Sequence[Rule], rows: Sequence[int], **marker: float) ->
 
 def _layout(rules: Sequence[Rule], height: int) -> Spec:
     lifts = [rule.lift for rule in rules] or [1]
+    least, most = min(lifts), max(*lifts, min(lifts) + 0.01)
     bar = {"title": {"text": "lift"}, "thickness": 10, "outlinewidth": 0, "len": 0.8, "xpad": 4}
     return {
         "height": height,
@@ -170,7 +171,7 @@ def _layout(rules: Sequence[Rule], height: int) -> Spec:
         "hovermode": "closest",
         "hoverlabel": {"bgcolor": "white", "bordercolor": FAINT, "font": {"color": INK}, "align": "left"},
         # Fixed ends, so that a rule keeps its colour while others are filtered out.
-        "coloraxis": {"colorscale": COLOURS, "cmin": min(1, *lifts), "cmax": max(2, *lifts), "colorbar": bar},
+        "coloraxis": {"colorscale": COLOURS, "cmin": least, "cmax": most, "colorbar": bar},
     }
 
 

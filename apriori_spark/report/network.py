@@ -7,6 +7,7 @@ from numpy import ndarray
 
 MOST_RULES = 30
 MOST_ITEMS = 40
+UNCLUTTERED_LINES = 60
 WIDTH, HEIGHT = 1000, 520  # the drawing's usual size in pixels, by which labels are kept apart
 
 
@@ -14,6 +15,7 @@ def choose_rules(rules: Sequence[Sequence[str]]) -> list[int]:
     """Positions among rules given strongest first, each as its items.
 
     The very strongest are mostly rearrangements of one itemset, so those that bring a new item go first.
+    Others follow while the drawing has room.
     """
     chosen: list[int] = []
     drawn: set[str] = set()
@@ -22,10 +24,13 @@ def choose_rules(rules: Sequence[Sequence[str]]) -> list[int]:
         if fits and len(chosen) < MOST_RULES and not drawn.issuperset(items):
             chosen.append(position)
             drawn.update(items)
-    rest = [
-        position for position, items in enumerate(rules) if position not in chosen and drawn.issuperset(items)
-    ]
-    return sorted(chosen + rest[: max(0, (MOST_RULES if len(rules) <= MOST_RULES else 12) - len(chosen))])
+    lines = sum(len(rules[position]) for position in chosen)
+    for position, items in enumerate(rules):
+        room = len(chosen) < MOST_RULES and lines + len(items) <= UNCLUTTERED_LINES
+        if room and position not in chosen and drawn.issuperset(items):
+            chosen.append(position)
+            lines += len(items)
+    return sorted(chosen)
 
 
 def place(edges: Sequence[tuple[int, int]], widths: Sequence[float]) -> ndarray:

@@ -110,7 +110,7 @@ def test_headings_sort_both_ways(open_report):
 
 
 def point_at(page, locator):
-    locator.scroll_into_view_if_needed()
+    locator.evaluate("point => point.scrollIntoView({block: 'center'})")  # clear of the filter bar
     box = locator.bounding_box()
     page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
 
