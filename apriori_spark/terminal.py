@@ -3,6 +3,8 @@
 import os
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TextIO
 
 from apriori_spark.progress import Progress
@@ -66,6 +68,15 @@ class Bar(Progress):
             transient=True,
             redirect_stdout=False,
         )
+
+    @contextmanager
+    def throughout(self, work: str) -> Iterator[None]:
+        """A bar that stays between the steps. It appears with the first, after Spark's own start-up lines."""
+        self._bars.add_task(work, total=None, tasks="")
+        try:
+            yield
+        finally:
+            self._bars.stop()
 
     def start(self, step: str) -> None:
         self._bars.add_task(printable(step), total=None, tasks="")

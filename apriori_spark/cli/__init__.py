@@ -3,6 +3,7 @@
 import gc
 import io
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -19,6 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     process.watch_for_interrupt()
     # A run makes few Python objects and its imports make millions: collecting often only rescans those.
     gc.set_threshold(500_000)
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     code = run(sys.argv[1:] if arguments is None else arguments)

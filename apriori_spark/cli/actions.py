@@ -31,7 +31,8 @@ def mine(inputs: Sequence[str], request: Request) -> None:
         )
     _check(request, inputs)
     options = request.options_of(InputOptions, MiningOptions, RuleOptions, EngineOptions)
-    itemsets = apriori_spark.mine(apriori_spark.read_baskets(inputs), progress=request.progress(), **options)
+    with request.steps("Mining") as progress:
+        itemsets = apriori_spark.mine(apriori_spark.read_baskets(inputs), progress=progress, **options)
     found = _make_rules(itemsets, request) if wants_rules else None
     written = _write(itemsets, found, inputs, request)
 

@@ -1,7 +1,7 @@
 """What a command was asked for: the library's options, and those that only the command line has."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ from apriori_spark.errors import InputError
 from apriori_spark.progress import Progress, terminal_progress
 from apriori_spark.report import require_plotting
 from apriori_spark.settings import Settings, flag
+from apriori_spark.terminal import Bar
 
 OWN_OPTIONS = ("report", "show", "sort_by", "quiet")
 
@@ -51,6 +52,13 @@ class Request:
 
     def progress(self) -> Progress:
         return Progress() if self.quiet else terminal_progress()
+
+    @contextmanager
+    def steps(self, work: str) -> Iterator[Progress]:
+        """Progress for a long piece of work that names its own steps."""
+        progress = self.progress()
+        with progress.throughout(work) if isinstance(progress, Bar) else nullcontext():
+            yield progress
 
     @contextmanager
     def step(self, name: str) -> Iterator[None]:

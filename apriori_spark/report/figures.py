@@ -103,6 +103,10 @@ def _network(rules: Sequence[Rule]) -> Spec:
         points = [(None, None) if key is None else places[node[key]] for key in keys]
         return {"type": "scatter", "x": [x for x, _ in points], "y": [y for _, y in points]}
 
+    def reached_from_above(item: str) -> bool:
+        """Its label goes on the other side, clear of the lines."""
+        return sum(places[node[row]][1] - places[node[item]][1] for row in rows_of[item]) > 0
+
     links: list[tuple[int, int | str, int | str]] = [
         (row, item, row) for row in rows for item in rules[row].antecedent
     ]
@@ -126,7 +130,7 @@ def _network(rules: Sequence[Rule]) -> Spec:
         "mode": "markers+text",
         "ids": list(rows_of),
         "text": list(map(_literal, labels)),
-        "textposition": "top center",
+        "textposition": [f"{'bottom' if reached_from_above(item) else 'top'} center" for item in rows_of],
         "textfont": {"shadow": "0 0 3px white, 0 0 3px white, 0 0 3px white"},
         "cliponaxis": False,
         "hoverinfo": "text",
@@ -135,7 +139,7 @@ def _network(rules: Sequence[Rule]) -> Spec:
         "marker": {"size": 9, "color": "white", "line": {"color": INK, "width": 1.5}},
     }
     layout["xaxis"] = hidden | {"range": [-70, network.WIDTH + 70]}
-    layout["yaxis"] = hidden | {"range": [-15, network.HEIGHT + 30]}
+    layout["yaxis"] = hidden | {"range": [-30, network.HEIGHT + 30]}
     return {
         "data": [arrows, at(rows) | _rule_points(rules, rows, size=15, opacity=1), items],
         "layout": layout,
