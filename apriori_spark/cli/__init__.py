@@ -2,6 +2,7 @@
 
 import gc
 import io
+import logging
 import sys
 import warnings
 from collections.abc import Sequence
@@ -20,6 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     process.watch_for_interrupt()
     # A run makes few Python objects and its imports make millions: collecting often only rescans those.
     gc.set_threshold(500_000)
+    logging.root.addHandler(logging.NullHandler())  # else Py4J prints the traces of errors that we explain
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -50,9 +50,10 @@ def mine(inputs: Sequence[str], request: Request) -> None:
 
 
 def profile(inputs: Sequence[str], request: Request, typed: dict[str, Any]) -> None:
-    found = apriori_spark.profile(
-        apriori_spark.read_baskets(inputs), progress=request.progress(), **request.options
-    )
+    with request.steps("Profiling") as progress:
+        found = apriori_spark.profile(
+            apriori_spark.read_baskets(inputs), progress=progress, **request.options
+        )
     summary.show_profile(found, request.rows, request.settings.mining.max_itemsets)
     repeated = {name: value for name, value in typed.items() if name not in ("show", "quiet")}
     summary.show_suggestion(inputs, found.suggested_support, repeated)

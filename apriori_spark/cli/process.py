@@ -8,12 +8,12 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 from apriori_spark.progress import log
 from apriori_spark.settings import EngineOptions
-from apriori_spark.terminal import is_live, say, write
+from apriori_spark.terminal import say
 
 INTERRUPTED = 130
 GRACE_SECONDS = 3
@@ -39,8 +39,9 @@ def watch_for_interrupt() -> None:
 
 def leave_interrupted() -> NoReturn:
     """Exit without waiting for threads that are still counting."""
-    show_cursor = "\x1b[?25h\n" if is_live() else ""
-    write(sys.stderr, f"{show_cursor}Interrupted.\n")
+    with suppress(OSError):  # written past `sys.stderr`, which a live bar may still hold
+        show_cursor = b"\x1b[?25h\n" if os.isatty(2) else b""
+        os.write(2, show_cursor + b"Interrupted.\n")
     os._exit(INTERRUPTED)
 
 

@@ -69,11 +69,12 @@ def test_a_terminal_that_lacks_a_character_gets_an_escape(start, folder):
     assert r"\u725b\u4e73" in process.communicate()[0]
 
 
-def test_ctrl_c_exits_130_with_no_trace_and_no_output(start, folder):
+@pytest.mark.parametrize("engine", ["threads", "spark"])
+def test_ctrl_c_exits_130_with_no_trace_and_no_output(start, folder, engine):
     chance = random.Random(1)
     lines = (" ".join(map(str, chance.sample(range(60), 40))) + "\n" for _ in range(50_000))
     (folder / "dense.txt").write_text("".join(lines))
-    process = start("mine dense.txt --engine threads --min-support 6% --output run")
+    process = start(f"mine dense.txt --engine {engine} --min-support 6% --output run")
 
     next(line for line in process.stderr if "pass 2" in line.lower())
     process.send_signal(signal.SIGINT)

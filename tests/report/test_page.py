@@ -134,9 +134,7 @@ def test_items_stay_text_in_tables_labels_and_tooltips(open_report):
     for item in ODD_ITEMS:
         page.fill("#search", item)
         expect_plotted(page, 2)
-        assert any(
-            label.startswith(item[:25]) for label in page.locator("#network .textpoint").all_text_contents()
-        )
+        expect(page.locator("#network .trace:nth-child(3)")).to_contain_text(item[:25])
         for figure, dots in (("#scatter", ".point"), ("#network", ".trace:nth-child(2) .point")):
             point_at(page, page.locator(f"{figure} {dots}").first)
             expect(page.locator(f"{figure} .hovertext")).to_contain_text(item)
