@@ -11,14 +11,15 @@ import pyarrow as pa
 
 from apriori_spark.engines.base import Engine
 from apriori_spark.errors import InputError
-from apriori_spark.inputs.arrays import as_items, item_type, lengths, lists_of
+from apriori_spark.inputs.arrays import item_type, lists_of
 from apriori_spark.inputs.source import Source
 from apriori_spark.inputs.table import mixed_types
+from apriori_spark.kernels import objects
 
 CHUNK_ITEMS = 1 << 18
 FIRST_CHUNK_BASKETS = 256
 SHAPE = "Give a list of baskets, each a list of items: [['bread', 'milk'], ['bread']]."
-_SIZED = {list, tuple, set}
+_SIZED = {list, tuple}
 _NOT_CONVERTED = (pa.ArrowException, TypeError, ValueError, ArithmeticError)
 
 
@@ -108,25 +109,30 @@ def _arrow_type(item: Any) -> pa.DataType:
 
 
 def _batch(chunk: list[Any], kind: pa.DataType, example: Any) -> pa.RecordBatch:
-    try:
-        lists = _converted(chunk, kind)
-    except _NOT_CONVERTED:
-        lists = None
+    lists = _copied(chunk, kind) if kind in (pa.string(), pa.int64()) else None
     if lists is None:
         sizes = np.fromiter(map(len, chunk), np.int32, len(chunk))
         lists = lists_of(sizes, _checked_items(list(chain.from_iterable(chunk)), kind, example))
     return pa.record_batch([lists], ["items"])
 
 
-def _converted(chunk: list[Any], kind: pa.DataType) -> pa.Array | None:
-    """The quick way, for strings and whole numbers: Arrow is told the type and skips its own search."""
-    if kind == pa.string():
-        lists = pa.array(chunk, pa.list_(kind))
-        return lists_of(lengths(lists), as_items(lists.values))
-    # Arrow would cut 1.5 down to 1. A sum is an int only if all of its terms are.
-    with np.errstate(over="raise"):
-        whole = kind == pa.int64() and type(sum(map(sum, chunk))) is int
-    return pa.array(chunk, pa.list_(kind)) if whole else None
+def _copied(chunk: list[Any], kind: pa.DataType) -> pa.Array | None:
+    """The quick way, if all the items are plain strings or all are plain ints."""
+    is_text, items, room = kind == pa.string(), CHUNK_ITEMS + CHUNK_ITEMS // 4, 32 * CHUNK_ITEMS
+    known, offsets = objects.addresses(str if is_text else int), np.zeros(len(chunk) + 1, np.int32)
+    size = objects.NO_ROOM
+    while size == objects.NO_ROOM:
+        values, text = np.empty(items, np.int64), np.empty(room * is_text, np.uint8)
+        values[0] = 0
+        size = objects.copy_items(id(chunk), known, is_text, offsets, values, text)
+        items, room = 4 * items, 4 * room
+    if size == objects.OTHER_TYPE:
+        return None
+    buffers = [values[: size + 1], text[: values[size]].copy()] if is_text else [values[:size]]
+    flat = pa.Array.from_buffers(
+        pa.large_string() if is_text else kind, size, [None, *map(pa.py_buffer, buffers)]
+    )
+    return pa.ListArray.from_arrays(offsets, flat.cast(kind))
 
 
 def _checked_items(values: list[Any], kind: pa.DataType, example: Any) -> pa.Array:

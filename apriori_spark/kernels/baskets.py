@@ -10,13 +10,14 @@ weights : int64 (rows,), how many baskets each row stands for
 import numpy as np
 from numpy import ndarray
 
-from apriori_spark.kernels.jit import kernel, popcount, routine
+from apriori_spark.kernels.intrinsics import popcount, prefetch
+from apriori_spark.kernels.jit import inline, kernel
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 ONE = np.uint64(1)
 
 
-@routine
+@inline
 def mix(value: np.uint64) -> np.uint64:
     value = (value ^ (value >> np.uint64(32))) * GOLDEN
     return value ^ (value >> np.uint64(29))
@@ -131,12 +132,14 @@ def merge_equal(starts: ndarray, ends: ndarray, items: ndarray, weights: ndarray
     totals = np.zeros(len(starts), np.int64)
     hashes = np.empty(len(starts), np.uint64)
     for row in range(len(starts)):
+        prefetch(items, starts[min(row + 8, len(starts) - 1)])
         state = GOLDEN
         for at in range(np.uint64(starts[row]), np.uint64(ends[row])):
             state = state * np.uint64(1000003) + np.uint64(items[at])
         hashes[row] = mix(mix(state))
     low = np.uint64(0xFFFFFFFF)
-    for row in range(len(starts)):  # a loop of its own, so that the table's cache misses overlap
+    for row in range(len(starts)):
+        prefetch(table, hashes[min(row + 8, len(starts) - 1)] & np.uint64(slots - 1))
         slot, first = hashes[row] & np.uint64(slots - 1), row
         while table[slot]:
             if (table[slot] ^ hashes[row]) <= low:
@@ -181,31 +184,6 @@ def first_within(offsets: ndarray, items: ndarray, low: int, high: int) -> ndarr
         if at < offsets[row + 1] - 1 and items[at] < high:
             found[row] = at
     return found
-
-
-@routine
-def occurrences(offsets: ndarray, items: ndarray, roots: ndarray) -> tuple[ndarray, ndarray, ndarray]:
-    """For each item flagged in `roots`, the rows that hold it before their last place, in ascending order.
-
-    Returns starts (items + 1,), then each occurrence's row and the place in `items` just after it.
-    """
-    starts = np.zeros(len(roots) + 2, np.int64)
-    for row in range(len(offsets) - 1):
-        for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1] - 1)):
-            starts[np.uint32(items[at]) + np.uint64(2)] += 1
-    for item in range(len(roots)):
-        starts[item + 2] = starts[item + 1] + (starts[item + 2] if roots[item] else 0)
-    rows = np.empty(starts[len(roots) + 1], np.uint32)
-    places = np.empty(len(rows), np.uint32)
-    if len(rows):
-        for row in range(len(offsets) - 1):
-            for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1] - 1)):
-                item = np.uint32(items[at])
-                if roots[item]:
-                    to = np.uint64(starts[item + ONE])
-                    rows[to], places[to] = row, at + ONE
-                    starts[item + ONE] += 1
-    return starts[: len(roots) + 1], rows, places
 
 
 @kernel

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy import ndarray
 
-from apriori_spark.kernels.baskets import occurrences
 from apriori_spark.kernels.bitmaps import count_common, fill, intersect
 from apriori_spark.kernels.jit import kernel, routine
+from apriori_spark.kernels.tails import index_tails, tail
 
 TILE_WORDS = 1 << 22
 """The most memory that one first item's bitmaps take at a time."""
@@ -50,12 +50,10 @@ def count_candidates(
     if saving > ENTRY_COST * len(items):
         for common in range(first_common, n_items):
             line_of[common] = common - first_common + 1
-        every_row, places = np.empty(rows, np.uint32), np.empty(rows, np.uint32)
+        whole_rows = np.empty(rows, np.uint64)
         for row in range(rows):
-            every_row[row], places[row] = row, offsets[row]
-        bitmaps, shifts = fill(
-            offsets, items, weights, every_row, places, line_of, n_items - first_common + 1
-        )
+            whole_rows[row] = tail(offsets[row], offsets[row + 1], weights[row])
+        bitmaps, shifts = fill(items, whole_rows, line_of, n_items - first_common + 1)
         for root in range(1, first_child[1]):
             if not projected[item[root]]:
                 _walk(item, first_child, root, depth, bitmaps, shifts, line_of, counts)
@@ -64,7 +62,7 @@ def count_candidates(
         for root in range(1, first_child[1]):
             projected[item[root]] = True
 
-    starts, holding, places = occurrences(offsets, items, projected)
+    starts, tails = index_tails(offsets, items, weights, projected)
     used = np.empty(n_items + 1, np.int32)
     for root in range(1, first_child[1]):
         start, end = starts[item[root]], starts[item[root] + 1]
@@ -79,8 +77,7 @@ def count_candidates(
                     lines += 1
         tile = 64 * (1 + TILE_WORDS // lines)
         for at in range(start, end if lines > 1 else start, tile):
-            stop = min(at + tile, end)
-            bitmaps, shifts = fill(offsets, items, weights, holding[at:stop], places[at:stop], line_of, lines)
+            bitmaps, shifts = fill(items, tails[at : min(at + tile, end)], line_of, lines)
             bitmaps[0, :] = ~np.uint64(0)  # the first item has line 0, and all these baskets hold it
             _walk(item, first_child, root, depth, bitmaps, shifts, line_of, counts)
         for line in range(1, lines):

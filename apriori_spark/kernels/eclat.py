@@ -3,12 +3,11 @@
 import numpy as np
 from numpy import ndarray
 
-from apriori_spark.kernels.baskets import occurrences
 from apriori_spark.kernels.bitmaps import fill, intersect
-from apriori_spark.kernels.harvest import FULL, Harvest, doubled, least_count, record, review
+from apriori_spark.kernels.harvest import FULL, MAX_LENGTH, Harvest, doubled, least_count, record, review
 from apriori_spark.kernels.jit import kernel, routine
+from apriori_spark.kernels.tails import index_tails, shift_of, visit
 
-ONE = np.uint64(1)
 ITEM, COUNT = range(2)
 CURSOR, STOP, END = range(3)
 
@@ -21,34 +20,32 @@ def eclat(
     found, counts, state = harvest[:3]
     roots = np.zeros(n_items, np.bool_)
     roots[begin // n_items : (end - 1) // n_items + 1] = True
-    starts, holding, places = occurrences(offsets, items, roots)
+    starts, tails = index_tails(offsets, items, weights, roots)
     totals, line_of = np.zeros(n_items, np.int64), np.zeros(n_items, np.uint32)
+    members = np.empty((n_items + 1, 2), np.int64)  # line 0 takes the items that are too rare
     for root in range(n_items - 1, -1, -1):  # the commonest first, so that a top-k bar rises early
-        low, high = starts[root], starts[root + 1]
-        if low == high or state[FULL]:
+        own = tails[starts[root] : starts[root + 1]]
+        if len(own) == 0 or state[FULL]:
             continue
-        for o in range(np.uint64(low), np.uint64(high)):
-            for at in range(np.uint64(places[o]), np.uint64(offsets[holding[o] + ONE])):
-                totals[np.uint32(items[at])] += weights[holding[o]]
-        members = np.empty((64, 2), np.int64)  # line 0 takes the items that are too rare
-        lines, stop, least = 1, 1, least_count(state, 2)
-        for second in range(root + 1, n_items):
-            if totals[second] >= least and root * n_items + second >= begin:
-                if lines == len(members):
-                    members = doubled(members, 0)
+        for t in range(len(own)):
+            start, stop = visit(own, t, items)
+            for at in range(start, stop):
+                totals[np.uint32(items[at])] += 1 << np.int64(shift_of(own[t]))
+        lines, ours, least = 1, 1, least_count(state, 2)
+        for second in range(np.uint64(max(root + 1, begin - root * n_items)), np.uint64(n_items)):
+            if totals[second] >= least:
                 members[lines, ITEM], members[lines, COUNT], line_of[second] = second, totals[second], lines
                 lines += 1
-                stop = lines if root * n_items + second < end else stop
-            totals[second] = 0
-        if stop > 1:
+                ours = lines if root * n_items + np.int64(second) < end else ours
+        totals[root:] = 0
+        if ours > 1:
             if record(found, counts, state, 1, root, 0):
                 review(harvest)
-            high = high if lines > 2 and least_count(state, 3) < 1 << 62 else low  # pairs need no bitmaps
-            sets, shifts = fill(offsets, items, weights, holding[low:high], places[low:high], line_of, lines)
+            needed = len(own) if lines > 2 and state[MAX_LENGTH] > 2 else 0  # pairs need no bitmaps
+            sets, shifts = fill(items, own[:needed], line_of, lines)
+            _descend(sets, shifts, doubled(members[:lines], 0), ours, lines, harvest)
         for line in range(1, lines):
             line_of[members[line, ITEM]] = 0
-        if stop > 1:
-            _descend(sets, shifts, members, stop, lines, harvest)
 
 
 @routine

@@ -9,7 +9,7 @@ import numpy as np
 from numpy import ndarray
 
 from apriori_spark.kernels.harvest import Harvest, doubled, least_count, record, review
-from apriori_spark.kernels.jit import kernel, routine
+from apriori_spark.kernels.jit import inline, kernel, routine
 
 ENTRY, PARENT, COUNT, NEXT = range(4)
 ITEM, SUPPORT, FIRST, SCRATCH = range(4)
@@ -119,7 +119,7 @@ def _clear(children: ndarray, nodes: int) -> int:
     return slots - 1
 
 
-@routine
+@inline
 def _insert(
     nodes: ndarray,
     size: int,

@@ -13,7 +13,7 @@ An itemset passes the bar with more than BAR_COUNT baskets, or with that many an
 import numpy as np
 from numpy import ndarray
 
-from apriori_spark.kernels.jit import kernel, routine
+from apriori_spark.kernels.jit import inline, kernel, routine
 
 SIZE, NEXT_REVIEW, BAR_COUNT, BAR_LENGTH, MIN_LENGTH, MAX_LENGTH, TOP_K, FULL = range(8)
 LENGTHS = 1 << 20
@@ -21,7 +21,7 @@ LENGTHS = 1 << 20
 Harvest = tuple[ndarray, ndarray, ndarray, ndarray, ndarray]
 
 
-@routine
+@inline
 def least_count(state: ndarray, length: int) -> int:
     """The count that an itemset of this length needs."""
     if length > state[MAX_LENGTH] or state[FULL]:
@@ -29,7 +29,7 @@ def least_count(state: ndarray, length: int) -> int:
     return state[BAR_COUNT] + (length > state[BAR_LENGTH])
 
 
-@routine
+@inline
 def record(found: ndarray, counts: ndarray, state: ndarray, length: int, item: int, count: int) -> bool:
     """Add an itemset. If this returns True, call `review` before adding another."""
     size = np.uint64(state[SIZE])
@@ -68,7 +68,7 @@ def review(harvest: Harvest) -> None:
     state[FULL] = state[SIZE] >= len(counts) - (len(counts) >> 3 if state[TOP_K] else 0)
 
 
-@routine
+@inline
 def _kth_largest(keys: ndarray, k: int) -> int:
     """Quickselect, which reorders `keys`."""
     low, high = 0, len(keys) - 1

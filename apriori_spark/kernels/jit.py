@@ -1,7 +1,7 @@
 """How kernels are compiled: on first use, once a machine, into a cache on disk.
 
 `@kernel` is called from Python, always with the same types: read-only and writable arrays differ.
-`@routine` is called from kernels, and compiled into them.
+`@routine` and `@inline` are called from kernels, and compiled into them.
 """
 
 import functools
@@ -16,7 +16,6 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.extending import intrinsic
 
 from apriori_spark.progress import log
 
@@ -28,7 +27,13 @@ def routine(function: Callable[P, R]) -> Callable[P, R]:
     return cast(Callable[P, R], numba.njit(nogil=True, error_model="numpy")(function))
 
 
-def kernel(function: Callable[P, R]) -> Callable[P, R]:
+def inline(function: Callable[P, R]) -> Callable[P, R]:
+    """A routine for inner loops. It allocates nothing, so its arrays need no reference counting."""
+    options = {"nogil": True, "error_model": "numpy", "forceinline": True, "_nrt": False}
+    return cast(Callable[P, R], numba.njit(**options)(function))
+
+
+def kernel(function: Callable[P, R], nogil: bool = True) -> Callable[P, R]:
     compiled: Any = None
 
     # A plain function is pickled by name. Numba's own object would travel by value, without its cache.
@@ -38,7 +43,7 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
         if compiled is None:
             with _one_at_a_time(), event.install_listener("numba:compile", _Announcer()):
                 if compiled is None:
-                    fresh = _dispatcher(function)
+                    fresh = _dispatcher(function, nogil)
                     fresh.compile(tuple(map(numba.typeof, args)))
                     compiled = fresh
         return cast(R, compiled(*args))
@@ -46,19 +51,11 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     return call
 
 
-@intrinsic
-def _ctpop(_context: Any, word: Any) -> Any:
-    return numba.int64(numba.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
-
-
-popcount = cast(Callable[[Any], int], _ctpop)
-
-
-def _dispatcher(function: Callable[..., Any]) -> Any:
+def _dispatcher(function: Callable[..., Any], nogil: bool) -> Any:
     folder = cache_folder()
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
     try:
-        return numba.njit(nogil=True, error_model="numpy", cache=folder is not None)(function)
+        return numba.njit(nogil=nogil, error_model="numpy", cache=folder is not None)(function)
     finally:
         numba.config.CACHE_DIR = usual
 

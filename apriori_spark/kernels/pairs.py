@@ -7,54 +7,50 @@ item (int32, in no order) and a count (int64).
 import numpy as np
 from numpy import ndarray
 
-from apriori_spark.kernels.baskets import occurrences
-from apriori_spark.kernels.jit import kernel, routine
-
-ONE = np.uint64(1)
+from apriori_spark.kernels.jit import inline, kernel
+from apriori_spark.kernels.tails import index_tails, length_of, shift_of, visit
 
 
 @kernel
-def index_rows(offsets: ndarray, items: ndarray, n_items: int) -> tuple[ndarray, ndarray, ndarray]:
-    return occurrences(offsets, items, np.ones(n_items, np.bool_))
+def index_rows(offsets: ndarray, items: ndarray, weights: ndarray, n_items: int) -> tuple[ndarray, ndarray]:
+    return index_tails(offsets, items, weights, np.ones(n_items, np.bool_))
 
 
 @kernel
 def count_pairs(
-    offsets: ndarray, items: ndarray, weights: ndarray, starts: ndarray, rows: ndarray, places: ndarray,
-    low: int, high: int,
-) -> tuple[ndarray, ndarray, ndarray]:  # fmt: skip
-    """The slice for first items low..high. starts, rows and places come from `index_rows`."""
+    items: ndarray, starts: ndarray, tails: ndarray, low: int, high: int
+) -> tuple[ndarray, ndarray, ndarray]:
+    """The slice for first items low..high. `starts` and `tails` come from `index_rows`."""
     n_items = len(starts) - 1
     work = np.zeros(high - low, np.int64)
     room = 1
     for first in range(low, high):
-        for o in range(np.uint64(starts[first]), np.uint64(starts[first + 1])):
-            work[first - low] += offsets[rows[o] + ONE] - np.int64(places[o])
+        for t in range(np.uint64(starts[first]), np.uint64(starts[first + 1])):
+            work[first - low] += np.int64(length_of(tails[t]))
         room += min(work[first - low], n_items - first)
-    sizes, seconds, counts = (
-        np.zeros(high - low, np.int32),
-        np.empty(room, np.int32),
-        np.empty(room, np.int64),
-    )
+    sizes = np.zeros(high - low, np.int32)
+    seconds, counts = np.empty(room, np.int32), np.empty(room, np.int64)
     line = np.zeros(n_items, np.int64)
     size = np.uint64(0)
     for first in range(low, high):
         before = size
         crowded = work[first - low] > n_items - first  # then a scan of the line beats noting what it touches
-        for o in range(np.uint64(starts[first]), np.uint64(starts[first + 1])):
-            weight, end = weights[rows[o]], np.uint64(offsets[rows[o] + ONE])
+        for t in range(starts[first], starts[first + 1]):
+            start, end = visit(tails, t, items)
+            weight = 1 << np.int64(shift_of(tails[t]))
             if crowded:
-                for at in range(np.uint64(places[o]), end):
+                for at in range(start, end):
                     line[np.uint32(items[at])] += weight
             else:
-                for at in range(np.uint64(places[o]), end):
-                    seconds[size] = items[at]
-                    size += np.uint64(line[np.uint32(items[at])] == 0)
-                    line[np.uint32(items[at])] += weight
+                for at in range(start, end):
+                    second = np.uint32(items[at])
+                    seconds[size] = second
+                    size += np.uint64(line[second] == 0)
+                    line[second] += weight
         if crowded:
-            for second in range(np.uint64(first + 1), np.uint64(n_items)):
-                seconds[size] = second
-                size += np.uint64(line[second] != 0)
+            for other in range(np.uint64(first + 1), np.uint64(n_items)):
+                seconds[size] = other
+                size += np.uint64(line[other] != 0)
         sizes[first - low] = size - before
         _drain(line, seconds, counts, before, size)
     return sizes, seconds[:size], counts[:size]
@@ -90,7 +86,7 @@ def add_pairs(
     return sizes, seconds[:size], counts[:size]
 
 
-@routine
+@inline
 def _drain(line: ndarray, seconds: ndarray, counts: ndarray, start: np.uint64, end: np.uint64) -> None:
     for at in range(start, end):
         second = np.uint32(seconds[at])

@@ -11,10 +11,10 @@ first_child  : int32 (nodes + 1,)
 import numpy as np
 from numpy import ndarray
 
-from apriori_spark.kernels.jit import kernel, routine
+from apriori_spark.kernels.jit import inline, kernel
 
 
-@routine
+@inline
 def find_child(item: ndarray, first_child: ndarray, node: int, wanted: int) -> int:
     """The child of `node` that adds item `wanted`, or -1."""
     low = np.int64(first_child[node])
@@ -28,7 +28,7 @@ def find_child(item: ndarray, first_child: ndarray, node: int, wanted: int) -> i
     return low if item[low] == wanted else -1  # type: ignore[return-value]
 
 
-@routine
+@inline
 def move_to(
     item: ndarray, parent: ndarray, first_child: ndarray, node: int, length: int, subsets: ndarray
 ) -> None:
@@ -130,15 +130,12 @@ def align(item: ndarray, first_child: ndarray, twins: ndarray, sizes: ndarray, w
 
 @kernel
 def count_kept(sizes: ndarray, kept: ndarray) -> ndarray:
-    """For consecutive runs of these sizes (int32): how many of the positions `kept` (int64) lie in each."""
-    ends = np.zeros(len(sizes) + 1, np.int32)
-    for run in range(len(sizes)):
-        ends[run + 1] = ends[run] + sizes[run]
-    before = np.zeros(ends[len(sizes)] + 1, np.int32)
+    """For consecutive runs of these sizes (int32): how many of the ascending `kept` (int64) lie in each."""
+    counts = np.zeros(len(sizes), np.int32)
+    run, end = -1, 0
     for position in kept:
-        before[position + 1] = 1
-    for position in range(1, len(before)):
-        before[position] += before[position - 1]
-    for run in range(len(sizes)):
-        ends[run] = before[ends[run + 1]] - before[ends[run]]
-    return ends[: len(sizes)]
+        while position >= end:
+            run += 1
+            end += sizes[run]
+        counts[run] += 1
+    return counts

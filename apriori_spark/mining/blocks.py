@@ -46,7 +46,7 @@ class Block(NamedTuple):
 
 @dataclass
 class Baskets:
-    """Distinct rows of at least two ascending ranks, as `kernels/baskets.py` and `bitmaps.py` want them."""
+    """Rows of at least two ascending ranks, as `kernels/baskets.py` and `bitmaps.py` want them."""
 
     offsets: ndarray
     items: ndarray
@@ -73,6 +73,8 @@ class Baskets:
         items, weights = (
             np.concatenate(arrays) for arrays in zip(*(p.arrays[1:] for p in parts), strict=True)
         )
+        if weights.sum() < 2 * len(weights):  # rows that seldom repeat within the parts won't across them
+            return cls(offsets, items, weights)
         return cls.merged(offsets[:-1], offsets[1:], items, weights)
 
     @property
@@ -153,6 +155,13 @@ def recode(blocks: Sequence[Block], ranking: Ranking) -> Baskets:
 
 def _encode(parts: list[pa.Array]) -> tuple[ndarray, pa.Array]:
     """All the values as positions in one array of labels, which may hold repeats and nulls."""
+    if all(pa.types.is_signed_integer(part.type) and len(part) > part.null_count == 0 for part in parts):
+        numbers = list(map(frozen, parts))
+        low, high = int(min(part.min() for part in numbers)), int(max(part.max() for part in numbers))
+        if high - low < sum(map(len, parts)) // 8:  # close enough together to need no hashing
+            entries = [np.subtract(part, low, dtype=np.result_type(part, np.int32)) for part in numbers]
+            labels = (np.arange(high - low + 1) + low).astype(numbers[0].dtype)
+            return np.concatenate(entries, dtype=np.int32), arrow(labels)
     if not any(pa.types.is_dictionary(part.type) for part in parts):
         chunks = pc.dictionary_encode(pa.chunked_array(parts), null_encoding="encode").chunks
         if not chunks:

@@ -94,9 +94,9 @@ def count_pairs(blocks: Iterator[Baskets], slicing: Slicing) -> Iterator[tuple[i
     """The mapper. The engine adds up a partition's slices before they are shuffled."""
     for baskets in blocks:
         offsets, items, weights = baskets.up_to(slicing.longest).arrays
-        index = kernels.index_rows(offsets, items, slicing.n_items)
+        index = kernels.index_rows(offsets, items, weights, slicing.n_items)
         for key, (low, high) in enumerate(pairwise(slicing.cuts)):
-            yield key, Pairs(*kernels.count_pairs(offsets, items, weights, *index, low, high))
+            yield key, Pairs(*kernels.count_pairs(items, *index, low, high))
 
 
 def _add(left: Pairs, right: Pairs, n_items: int) -> Pairs:

@@ -54,6 +54,11 @@ class Trie:
         """The number of nodes, the empty set included."""
         return self.starts[-1]
 
+    def __getstate__(self) -> dict[str, object]:
+        """Without the room that it keeps for growing."""
+        arrays = {f"_{name}": getattr(self, name) for name in ("item", "parent", "count", "first_child")}
+        return {"starts": self.starts, **arrays}
+
     @property
     def depth(self) -> int:
         """The length of the longest itemsets."""

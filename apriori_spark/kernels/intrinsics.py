@@ -1,0 +1,43 @@
+"""Machine instructions that Numba has no name for."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+
+@intrinsic
+def _popcount(_context: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def _prefetch(_context: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(array)(context, builder, args[0]).data
+        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep, data
+
+    return types.void(array, types.uint64), generate
+
+
+@intrinsic
+def _load(_context: Any, address: Any, kind: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(
+            builder.inttoptr(args[0], context.get_value_type(signature.return_type).as_pointer())
+        )
+
+    return kind.instance_type(types.intp, kind), generate
+
+
+popcount = cast(Callable[[Any], int], _popcount)
+prefetch = cast(Callable[[Any, Any], None], _prefetch)
+"""Start loading array[index] into the cache."""
+load = cast(Callable[[int, type], int], _load)
+"""The integer of the given NumPy type at an address."""
