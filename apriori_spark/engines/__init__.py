@@ -50,7 +50,7 @@ def is_submitted() -> bool:
 
 
 def shipped_file(name: str) -> str | None:
-    """The driver's copy of a file sent with `spark-submit --files`."""
+    """Where the file is that `spark-submit --files` sent under this name."""
     if not is_submitted():
         return None
     from apriori_spark.engines.spark.files import shipped_file

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -73,15 +74,22 @@ def ranges(files: Sequence[File], parts: int) -> list[list[Range]]:
 
 def read_lines(parts: Iterable[Range], _: None) -> Iterator[Lines]:
     for (path, _size), start, end in parts:
-        with reading(path), decompressed(path, path) as stream:
-            if codec(path):
-                pieces = iter(lambda: stream.read(PIECE_BYTES), b"")
-            else:
-                begin, stop = _line_start(stream, start), _line_start(stream, end)
-                steps = range(begin, stop, PIECE_BYTES)
-                pieces = (stream.read_at(min(PIECE_BYTES, stop - at), at) for at in steps)
+        if codec(path):
+            yield from unpack_lines([(path, path)], None)
+            continue
+        with reading(path), pa.OSFile(path) as stream:
+            begin, stop = _line_start(stream, start), _line_start(stream, end)
+            steps = range(begin, stop, PIECE_BYTES)
+            pieces = (stream.read_at(min(PIECE_BYTES, stop - at), at) for at in steps)
             for number, data in enumerate(_whole_lines(pieces)):
                 yield Lines(path, start == 0 and number == 0, data)
+
+
+def unpack_lines(sources: Iterable[tuple[str, Any]], _: None) -> Iterator[Lines]:
+    for path, source in sources:
+        with reading(path), decompressed(path, source) as stream:
+            for number, data in enumerate(_whole_lines(iter(partial(stream.read, PIECE_BYTES), b""))):
+                yield Lines(path, number == 0, data)
 
 
 def _line_start(stream: pa.NativeFile, position: int) -> int:
@@ -118,21 +126,33 @@ def unpack(sources: Iterable[tuple[str, Any]], _: None) -> Iterator[tuple[str, b
 
 def read_parquet(parts: Iterable[Range], columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
     for (path, size), start, end in parts:
-        with reading(path), _open_parquet(path) as file:
-            if missing := sorted(set(columns) - set(file.schema_arrow.names)):
-                raise InputError(f"{path} has no column {missing[0]!r}. Mine files with the same columns.")
+        with open_parquet(path, path, columns) as file:
             groups = file.num_row_groups
             if mine := [group for group in range(groups) if start <= (group + 0.5) * size / groups < end]:
                 yield from file.iter_batches(PARQUET_BATCH_ROWS, mine, list(columns), use_threads=False)
 
 
-def parquet_head(path: str, rows: int) -> pa.Table:
-    with reading(path), _open_parquet(path) as file:
-        first = next(file.iter_batches(rows), None) if rows else None
+def unpack_parquet(sources: Iterable[tuple[str, Any]], columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+    for path, source in sources:
+        with open_parquet(path, source, columns) as file:
+            yield from file.iter_batches(PARQUET_BATCH_ROWS, columns=list(columns), use_threads=False)
+
+
+def parquet_head(path: str, source: Any, rows: int) -> pa.Table:
+    # With a buffer, Arrow reads the first pages instead of the whole first row group.
+    with open_parquet(path, source, buffer_size=1 << 16, pre_buffer=False) as file:
+        first = next(file.iter_batches(rows, use_threads=False), None) if rows else None
         return pa.Table.from_batches([] if first is None else [first], file.schema_arrow)
 
 
-def _open_parquet(path: str) -> "pq.ParquetFile":
+@contextmanager
+def open_parquet(
+    path: str, source: Any, columns: Sequence[str] = (), **options: Any
+) -> "Iterator[pq.ParquetFile]":
+    """The file in `source` (a path, buffer or stream), which has to have `columns`."""
     import pyarrow.parquet as pq
 
-    return pq.ParquetFile(path)
+    with reading(path), pq.ParquetFile(source, **options) as file:
+        if missing := sorted(set(columns) - set(file.schema_arrow.names)):
+            raise InputError(f"{path} has no column {missing[0]!r}. Mine files with the same columns.")
+        yield file

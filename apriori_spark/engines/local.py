@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, BinaryIO, Literal
 from urllib.parse import unquote
 
 if TYPE_CHECKING:
@@ -55,6 +55,9 @@ class LocalFiles:
         with decompressed(path, str(self._path(path))) as stream:
             return stream.read(size)
 
+    def open(self, path: str) -> BinaryIO:
+        return self._path(path).open("rb")
+
     @contextmanager
     def download(self, path: str) -> Iterator[Path]:
         yield self._path(path)
@@ -81,9 +84,8 @@ class LocalFiles:
 
     def _files_under(self, path: Path) -> Iterator[Path]:
         if not path.is_dir():
-            yield (
-                path.parent.resolve() / path.name
-            )  # a link keeps its own name, whose ending tells its format
+            # A link keeps its own name, whose ending tells its format.
+            yield path.parent.resolve() / path.name
             return
         for child in path.iterdir():
             if not is_hidden(child.name):

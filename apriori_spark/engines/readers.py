@@ -37,7 +37,7 @@ class DirectReaders(ABC):
         return self._ranges(files).map(chunks.read_parquet, columns)
 
     def parquet_head(self, file: File, rows: int) -> pa.Table:
-        return chunks.parquet_head(file.path, rows)
+        return chunks.parquet_head(file.path, file.path, rows)
 
     def _ranges(self, files: Sequence[File]) -> Dataset[chunks.Range]:
         return self.distribute(chunks.ranges(files, self.partitions_for(self.cores)))

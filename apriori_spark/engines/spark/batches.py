@@ -1,7 +1,8 @@
 """From DataFrames to Arrow batches inside tasks."""
 
 import inspect
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, groupby, pairwise
 from typing import Any
 from urllib.parse import unquote
@@ -66,9 +67,9 @@ def line_rows(text: DataFrame, paths: Sequence[str]) -> DataFrame:
 
 def join_lines(batches: Iterator[pa.RecordBatch], paths: Sequence[str]) -> Iterator[Lines]:
     """Pieces of files, from batches of `line_rows`."""
-    runs = chain.from_iterable(_runs(batch, paths[0]) for batch in batches)
-    for (path, first), pieces in groupby(runs, lambda run: run[:2]):
-        path, held, size = unquote(path) if len(paths) > 1 else path, [], 0
+    path_of = _spelled_as(paths)
+    for (uri, first), pieces in groupby(chain.from_iterable(map(_runs, batches)), lambda run: run[:2]):
+        path, held, size = path_of(uri) if uri else paths[0], [], 0
         for *_, data in pieces:
             held.append(data)
             if (size := size + len(data)) >= PIECE_BYTES:
@@ -78,7 +79,22 @@ def join_lines(batches: Iterator[pa.RecordBatch], paths: Sequence[str]) -> Itera
             yield Lines(path, first, b"".join(held))
 
 
-def _runs(batch: pa.RecordBatch, only_path: str) -> Iterator[tuple[str, bool, pa.Buffer]]:
+def named_contents(rows: Iterator[tuple[str, bytes]], paths: Sequence[str]) -> Iterator[tuple[str, Any]]:
+    path_of = _spelled_as(paths)
+    return ((path_of(uri), pa.py_buffer(data)) for uri, data in rows)
+
+
+def _spelled_as(paths: Sequence[str]) -> Callable[[str], str]:
+    """From Spark's URI of a file to our path of it."""
+
+    def plain(path: str) -> str:
+        return re.sub("/+", "/", path.removeprefix("file:"))
+
+    known = {plain(path): path for path in paths}
+    return lambda uri: known[plain(unquote(uri))]
+
+
+def _runs(batch: pa.RecordBatch) -> Iterator[tuple[str | None, bool, pa.Buffer]]:
     """The stretches of a batch that come from one split."""
     changes = np.zeros(len(batch), bool)
     for marks in batch.columns[1:]:
@@ -87,7 +103,7 @@ def _runs(batch: pa.RecordBatch, only_path: str) -> Iterator[tuple[str, bool, pa
     lines = batch["line"].cast(pa.large_binary())
     offsets = np.frombuffer(lines.buffers()[1], np.int64)
     for start, end in pairwise(edges):
-        path = batch["path"][start].as_py() if batch.num_columns > 2 else only_path
+        path = batch["path"][start].as_py() if batch.num_columns > 2 else None
         yield path, batch["first"][start].as_py(), lines.buffers()[2][offsets[start] : offsets[end]]
 
 

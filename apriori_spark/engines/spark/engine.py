@@ -3,18 +3,19 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property, partial
-from pathlib import Path
-from typing import Any, Self
+from posixpath import basename
+from typing import Any, BinaryIO, Self
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, DataFrameReader, SparkSession
 
 from apriori_spark.engines import chunks, is_submitted
-from apriori_spark.engines.base import Dataset, File, Files, Lines, T
-from apriori_spark.engines.local import LocalFiles, is_remote
+from apriori_spark.engines.base import Dataset, File, Lines, T
+from apriori_spark.engines.local import LocalFiles, is_hidden, is_remote
 from apriori_spark.engines.readers import DirectReaders
-from apriori_spark.engines.spark import batches, session
+from apriori_spark.engines.spark import batches, jvm, session
 from apriori_spark.engines.spark.dataset import SparkDataset
 from apriori_spark.engines.spark.files import HadoopFiles
 from apriori_spark.engines.spark.jobs import Jobs, explained
@@ -23,7 +24,8 @@ from apriori_spark.progress import Progress
 from apriori_spark.settings import EngineOptions
 
 SHIPPED_BYTES = 32 << 20
-"""Files on the driver's disk up to this size are sent to a cluster's executors, which may not see them."""
+"""The driver reads input up to this size and sends it. Executors needn't see it, and SQL needn't load."""
+WHOLE_FILE_BYTES = 1 << 30
 PARTITIONS_PER_CORE = 2
 
 
@@ -43,7 +45,7 @@ class SparkEngine(DirectReaders):
         self._frame = frame
 
     def __enter__(self) -> Self:
-        session.check_java()
+        jvm.check_java()
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -61,11 +63,11 @@ class SparkEngine(DirectReaders):
 
     @cached_property
     def _is_local(self) -> bool:
-        return session.is_local(session.planned_master(self.options))
+        return session.is_local(self._jobs.context.master)
 
     @cached_property
     def cores(self) -> int:
-        slots = self._jobs.context.defaultParallelism
+        slots = session.slots(self._jobs.context)
         return min(slots, self.options.cores or slots)
 
     def partitions_for(self, found: int) -> int:
@@ -75,10 +77,8 @@ class SparkEngine(DirectReaders):
         # Executors may still be on their way, so the cores seen now are no ceiling for a large input.
         return max(self.cores, min(found, max(PARTITIONS_PER_CORE * self.cores, found // 8)))
 
-    def files(self, path: str) -> Files:
-        if is_remote(path) or (not path.startswith("file:") and self._has_remote_default()):
-            return HadoopFiles(self._jobs.context)
-        return LocalFiles()
+    def files(self, path: str) -> HadoopFiles | LocalFiles:
+        return HadoopFiles(self._hadoop) if is_remote(path) or self._has_remote_default else LocalFiles()
 
     def distribute(self, partitions: Sequence[Sequence[T]]) -> Dataset[T]:
         rdd = self._jobs.context.parallelize(partitions, len(partitions))
@@ -87,37 +87,32 @@ class SparkEngine(DirectReaders):
     def read_lines(self, files: Sequence[File]) -> Dataset[Lines]:
         if self._tasks_can_open(files):
             return super().read_lines(files)
-        if self._can_ship(files):
-            return self.scatter(chunks.read_lines(chunks.ranges(files, 1)[0], None))
         paths = [file.path for file in files]
+        if _are_small(files) or not all(map(_hadoop_decompresses, paths)):
+            return self._contents(files).map(chunks.unpack_lines, None)
         with explained():
-            rows = batches.line_rows(self._sql().read.text(_literal(files)), paths)
+            rows = batches.line_rows(self._reader().text(_literal(files)), paths)
         return self.read_frame(rows, rows.columns).map(batches.join_lines, paths)
 
     def read_whole(self, files: Sequence[File]) -> Dataset[tuple[str, bytes]]:
         if self._tasks_can_open(files):
             return super().read_whole(files)
-        if self._can_ship(files):
-            return self.scatter((file.path, Path(file.path).read_bytes()) for file in files).map(
-                _unpack, None
-            )
-        with explained():
-            rows = self._sql().read.format("binaryFile").load(_literal(files)).select("path", "content")
-            return SparkDataset(self._jobs, rows.rdd).map(_unpack, None)
+        return self._contents(files).map(chunks.unpack, None)
 
     def read_parquet(self, files: Sequence[File], columns: Sequence[str]) -> Dataset[pa.RecordBatch]:
         if self._tasks_can_open(files):
             return super().read_parquet(files, columns)
-        if self._can_ship(files):
-            return self.scatter(chunks.read_parquet(chunks.ranges(files, 1)[0], columns))
+        if _are_small(files):
+            return self._contents(files).map(chunks.unpack_parquet, columns)
+        for file in files:  # Spark would fill a missing column with nulls
+            with self._open(file) as stream, chunks.open_parquet(file.path, stream, columns):
+                pass
         with explained():
-            return self.read_frame(self._sql().read.parquet(*_literal(files)), columns)
+            return self.read_frame(self._reader().parquet(*_literal(files)), columns)
 
     def parquet_head(self, file: File, rows: int) -> pa.Table:
-        if not is_remote(file.path):
-            return super().parquet_head(file, rows)
-        with explained():
-            return self.frame_head(self._sql().read.parquet(*_literal([file])), rows)
+        with self._open(file) as stream:
+            return chunks.parquet_head(file.path, stream, rows)
 
     def read_frame(self, frame: DataFrame, columns: Sequence[str]) -> Dataset[pa.RecordBatch]:
         batches.check_selectable(frame, columns)
@@ -141,30 +136,64 @@ class SparkEngine(DirectReaders):
             {name: table[name] if name in held else pa.nulls(len(table)) for name in schema.names}
         )
 
-    def _sql(self) -> SparkSession:
-        return self.session or session.start_session(self.options)
+    def _reader(self) -> DataFrameReader:
+        """One that skips no file, whatever the session allows."""
+        sql = self.session or session.start_session(self.options)
+        return sql.read.options(ignoreCorruptFiles=False, ignoreMissingFiles=False)
 
     def _tasks_can_open(self, files: Sequence[File]) -> bool:
         """In local mode they can. That skips a copy through the JVM, and the wait for SQL to load."""
-        return self._is_local and not any(is_remote(file.path) for file in files)
+        return self._is_local and all(os.path.isabs(file.path) for file in files)
 
-    def _can_ship(self, files: Sequence[File]) -> bool:
-        return not any(is_remote(file.path) for file in files) and sum(f.size for f in files) <= SHIPPED_BYTES
+    @contextmanager
+    def _open(self, file: File) -> Iterator[BinaryIO]:
+        with chunks.reading(file.path), self.files(file.path).open(file.path) as stream:
+            yield stream
 
+    def _contents(self, files: Sequence[File]) -> Dataset[tuple[str, pa.Buffer]]:
+        """Each file's path and its bytes as they are stored."""
+        if _are_small(files):
+            return self.scatter(map(self._fetch, files))
+        if (largest := max(files, key=lambda file: file.size)).size > WHOLE_FILE_BYTES:
+            raise InputError(
+                f"{largest.path} is over 1 GB, the limit for input that Spark can't split. "
+                "Save it in smaller files, or as plain text, .gz or .bz2 with the ending in lower case."
+            )
+        with explained():
+            rows = self._reader().format("binaryFile").load(_literal(files))
+            rdd = rows.select("_metadata.file_path", "content").rdd
+        return SparkDataset(self._jobs, rdd).map(batches.named_contents, [file.path for file in files])
+
+    def _fetch(self, file: File) -> tuple[str, pa.Buffer]:
+        with self._open(file) as stream:
+            return file.path, pa.py_buffer(stream.read(file.size))
+
+    @cached_property
+    def _hadoop(self) -> Any:
+        return session.hadoop_configuration(self.options)
+
+    @cached_property
     def _has_remote_default(self) -> bool:
         """Whether a bare path means HDFS or the like, as it does to Spark."""
         configured = {"HADOOP_CONF_DIR", "YARN_CONF_DIR"} & set(os.environ)
-        named = "spark.hadoop.fs.defaultFS" in self.options.conf
+        named = "spark.hadoop.fs.defaultFS" in {**jvm.spark_defaults(), **self.options.conf}
         if not (configured or named or is_submitted() or session.running_context()):
             return False
-        return is_remote(self._jobs.context._jsc.hadoopConfiguration().get("fs.defaultFS", ""))
+        return is_remote(self._hadoop.get("fs.defaultFS", ""))
+
+
+def _are_small(files: Sequence[File]) -> bool:
+    return sum(file.size for file in files) <= SHIPPED_BYTES
+
+
+def _hadoop_decompresses(path: str) -> bool:
+    """It knows only endings in lower case, and needs a native library for Zstandard."""
+    return not chunks.codec(path) or path.endswith((".gz", ".bz2"))
 
 
 def _literal(files: Sequence[File]) -> list[str]:
     """Paths that Spark won't take for globs, or for paths on the default file system."""
-    paths = (file.path if is_remote(file.path) else f"file://{file.path}" for file in files)
+    if hidden := [file.path for file in files if is_hidden(basename(file.path))]:
+        raise InputError(f"Spark skips files whose names start with _ or a dot. Rename {hidden[0]}.")
+    paths = (f"file://{file.path}" if os.path.isabs(file.path) else file.path for file in files)
     return [re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path) for path in paths]
-
-
-def _unpack(files: Iterator[tuple[str, bytes]], _: None) -> Iterator[tuple[str, bytes]]:
-    return chunks.unpack(((path, pa.py_buffer(data)) for path, data in files), None)

@@ -1,36 +1,39 @@
 """Any file system that Spark reaches, through Hadoop's client in the driver's JVM."""
 
-import os
+import io
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from posixpath import basename
+from typing import Any, BinaryIO, Literal
+from urllib.parse import unquote
 
-import pyarrow as pa
 from py4j.protocol import Py4JJavaError
-from pyspark import SparkContext, SparkFiles
+from pyspark import SparkContext
 from pyspark.errors import PySparkException
 
 from apriori_spark.engines.base import File
-from apriori_spark.engines.chunks import codec, decompressed
+from apriori_spark.engines.chunks import decompressed
 from apriori_spark.engines.local import is_hidden
-from apriori_spark.engines.spark.session import start_context
-from apriori_spark.settings import EngineOptions
+from apriori_spark.engines.spark.session import submitted_files
 
-COMPRESSED_BLOCK_BYTES = 1 << 20
+MOST_READ_BYTES = 8 << 20
 
 
 def shipped_file(name: str) -> str | None:
-    start_context(EngineOptions())
-    return path if os.path.isfile(path := SparkFiles.get(name)) else None
+    for uri in submitted_files():
+        path, _, alias = map(unquote, uri.partition("#"))
+        if name == (alias or basename(path)):
+            return path
+    return None
 
 
 class HadoopFiles:
-    def __init__(self, context: SparkContext) -> None:
-        self._jvm: Any = context._jvm
-        self._path = self._jvm.org.apache.hadoop.fs.Path
-        self._configuration = context._jsc.hadoopConfiguration()
+    def __init__(self, configuration: Any) -> None:
+        jvm: Any = SparkContext._jvm
+        self._path = jvm.org.apache.hadoop.fs.Path
+        self._configuration = configuration
 
     def resolve(self, path: str) -> str:
         with self._at(path) as (system, place):
@@ -52,15 +55,16 @@ class HadoopFiles:
             return sorted({file for match in matches for file in self._files_under(system, match)})
 
     def head(self, path: str, size: int) -> bytes:
-        with self._at(path) as (system, place):
-            stream = system.open(place)
-            try:
-                # The extra bytes let a decompressor finish its last block.
-                raw = bytes(stream.readNBytes(size + (COMPRESSED_BLOCK_BYTES if codec(path) else 0)))
-            finally:
-                stream.close()
-        with decompressed(path, pa.py_buffer(raw)) as contents:
+        with self.open(path) as stream, decompressed(path, stream) as contents:
             return contents.read(size)
+
+    @contextmanager
+    def open(self, path: str) -> Iterator[BinaryIO]:
+        with (
+            self._at(path) as (system, place),
+            io.BufferedReader(_Stream(system.getFileStatus(place).getLen(), system.open(place))) as stream,
+        ):
+            yield stream
 
     @contextmanager
     def download(self, path: str) -> Iterator[Path]:
@@ -112,6 +116,36 @@ class HadoopFiles:
         for child in system.listStatus(status.getPath()):
             if not _is_hidden(child):
                 yield from self._files_under(system, child)
+
+
+class _Stream(io.RawIOBase):
+    """Hadoop's input stream as a Python file."""
+
+    def __init__(self, size: int, stream: Any) -> None:
+        self._size, self._stream, self._position = size, stream, 0
+
+    def readable(self) -> bool:
+        return True
+
+    seekable = readable
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._size)[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        if self._position >= self._size:
+            return 0
+        self._stream.seek(self._position)
+        data = self._stream.readNBytes(min(len(buffer), MOST_READ_BYTES))
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+    def close(self) -> None:
+        if not self.closed:
+            super().close()
+            self._stream.close()
 
 
 def _is_hidden(status: Any) -> bool:

@@ -1,23 +1,22 @@
 """Starting Spark. Our defaults give way to `spark-submit`, to Spark's own settings files and to the user."""
 
 import os
-import shutil
 import sys
-from pathlib import Path
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from pyspark import SparkConf, SparkContext
-from pyspark.find_spark_home import _find_spark_home
 from pyspark.sql import SparkSession
 
-from apriori_spark.engines import is_submitted
+from apriori_spark.engines.spark import jvm
 from apriori_spark.errors import InputError
 from apriori_spark.progress import log
 from apriori_spark.settings import EngineOptions
 
-_PACKAGE = Path(__file__).parents[2]
-CONF = next((folder for folder in (_PACKAGE / "conf", _PACKAGE.parent / "conf") if folder.is_dir()), _PACKAGE)
-"""`conf/` sits inside an installed package, and beside a checked-out one."""
-
+EXECUTORS_WAIT_SECONDS = 30
 NO_CONNECT = (
     "Spark Connect has no broadcast or reduceByKey, which the miner is built on. Use a classic session "
     "(spark-submit, or dedicated compute on Databricks), or mine df.toPandas() in this process."
@@ -36,93 +35,81 @@ def running_context() -> SparkContext | None:
 def start_context(options: EngineOptions) -> SparkContext:
     """The running context, left as it is, or else a new one."""
     if context := running_context():
-        if options.master not in (None, context.master):
+        if options.master not in (None, context.master, "local[*]" if is_local(context.master) else None):
             raise InputError(f"Spark already runs on {context.master}. Stop it first, or drop --master.")
+        if late := [key for key, value in options.conf.items() if context.getConf().get(key) != str(value)]:
+            log.warning("Spark already runs, so %s stays as it is. Set it when Spark starts.", late[0])
         return context
-    if (options.master or "").startswith("sc://") or "SPARK_CONNECT_MODE_ENABLED" in os.environ:
-        raise InputError(NO_CONNECT)
-    check_java()
     log.info("Starting Spark")
-    try:
-        context = SparkContext(conf=_configure(options))
-    except Exception as error:
-        cause = getattr(error, "java_exception", None) or "the JVM exited"
-        raise InputError(
-            f"Spark did not start: {cause}. Check --master, --conf and that Java is version 17 or 21, "
-            "or use --engine threads."
-        ) from error
-    if not _has_own_logging(context.getConf()):
-        context.setLogLevel("OFF")  # every failure reaches the user as an exception
+    with _starting(options):
+        conf = settings(options, dict(SparkConf().getAll()))
+        context = SparkContext(conf=SparkConf().setAll(list(conf.items())))
+    # Local workers need this very environment.
+    usual = sys.executable if is_local(context.master) else context.pythonExec
+    context.pythonExec = conf.get("spark.pyspark.python") or os.environ.get("PYSPARK_PYTHON") or usual
     return context
 
 
-def check_java() -> None:
-    if SparkContext._gateway or is_submitted():
-        return
-    home = os.environ.get("JAVA_HOME")
-    if not shutil.which("java", path=os.path.join(home, "bin") if home else None):
-        where = f"JAVA_HOME is {home}, which has no bin/java" if home else "there is none on the PATH"
-        raise InputError(
-            f"Spark needs Java, but {where}. Install Java 17, or use --engine threads, which needs none."
-        )
-
-
-def planned_master(options: EngineOptions) -> str:
-    """The master that Spark runs on or will run on, found without starting it."""
+def hadoop_configuration(options: EngineOptions) -> Any:
+    """Needs only the JVM, so a settings file can be read from afar before its settings start Spark."""
     if context := running_context():
-        return context.master
-    local = f"local[{options.cores or '*'}]"
-    master = options.master or options.conf.get("spark.master") or _decided().get("spark.master", local)
-    return local if master == "local[*]" else master  # spark-submit fills this in when given nothing
+        return context._jsc.hadoopConfiguration()
+    with _starting(options) as java:
+        conf = SparkConf().setAll(list(options.conf.items()))
+        return java.org.apache.spark.deploy.SparkHadoopUtil.get().newConfiguration(conf._jconf)
+
+
+def submitted_files() -> list[str]:
+    """The URIs given to `spark-submit --files`."""
+    with _starting(EngineOptions()):
+        lists = (SparkConf().get(key) or "" for key in ("spark.files", "spark.yarn.dist.files"))
+        return [uri for uris in lists for uri in uris.split(",") if uri]
+
+
+def settings(options: EngineOptions, decided: dict[str, str]) -> dict[str, str]:
+    """Our defaults, under what `spark-submit` and `spark-defaults.conf` have decided, under the options."""
+    chosen = {**decided, **options.conf}
+    master = options.master or chosen.get("spark.master", "local[*]")
+    if master == "local[*]":  # spark-submit fills this in when given nothing
+        master = f"local[{options.cores or '*'}]"
+    defaults = jvm.read_properties(jvm.CONF / f"{'local' if is_local(master) else 'cluster'}.properties")
+    if options.cores and not is_local(master):
+        chosen["spark.cores.max"] = str(options.cores)
+    return {**defaults, **chosen, "spark.master": master}
 
 
 def is_local(master: str) -> bool:
     return master == "local" or master.startswith("local[")
 
 
-def read_properties(path: Path) -> dict[str, str]:
-    lines = map(str.strip, path.read_text().splitlines() if path.is_file() else [])
-    pairs = (line.replace("=", " =", 1).split(None, 1) for line in lines if line and line[0] != "#")
-    return {pair[0]: pair[-1].replace(" =", "=", 1).removeprefix("=").strip() for pair in pairs}
+def slots(context: SparkContext) -> int:
+    """The cores that run tasks. A standalone cluster starts a context before any executor has joined it."""
+    dynamic = context.getConf().get("spark.dynamicAllocation.enabled", "false").lower() == "true"
+    if context.master.startswith("spark://") and not dynamic and not _executors(context):
+        log.info("Waiting for executors")
+        deadline, seen = time.monotonic() + EXECUTORS_WAIT_SECONDS, 0
+        while ((joined := _executors(context)) == 0 or joined > seen) and time.monotonic() < deadline:
+            seen = joined
+            time.sleep(1 if joined else 0.1)
+    return context.defaultParallelism
 
 
-def _decided() -> dict[str, str]:
-    """What `spark-submit` or `spark-defaults.conf` has set."""
-    if is_submitted():
-        SparkContext._ensure_initialized()
-        return dict(SparkConf().getAll())
-    return read_properties(_spark_conf_folder() / "spark-defaults.conf")
+def _executors(context: SparkContext) -> int:
+    return context._jsc.sc().getExecutorIds().size()
 
 
-def _spark_conf_folder() -> Path:
-    return Path(os.environ.get("SPARK_CONF_DIR") or Path(_find_spark_home(), "conf"))
-
-
-def _configure(options: EngineOptions) -> SparkConf:
-    master, decided = planned_master(options), _decided()
-    defaults = read_properties(CONF / ("local.properties" if is_local(master) else "cluster.properties"))
-    if is_local(master):
-        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)  # the workers need this very environment
-    elif options.cores:
-        defaults["spark.cores.max"] = str(options.cores)
-    if not is_submitted():
-        defaults["spark.app.name"] = "apriori-spark"
-        if "SPARK_DRIVER_MEMORY" not in os.environ:
-            defaults["spark.driver.memory"] = _driver_heap()
-        if not _has_own_logging({**decided, **options.conf}):
-            logging = (CONF / "log4j2.properties").as_uri()
-            defaults["spark.driver.defaultJavaOptions"] = f"-Dlog4j2.configurationFile={logging}"
-    ours = {key: value for key, value in defaults.items() if key not in decided}
-    return SparkConf().setAll([*ours.items(), *options.conf.items(), ("spark.master", master)])
-
-
-def _has_own_logging(conf: SparkConf | dict[str, str]) -> bool:
-    java_options = conf.get("spark.driver.extraJavaOptions") or ""
-    in_folder = (_spark_conf_folder() / "log4j2.properties").exists()
-    return in_folder or "log4j" in java_options or bool(conf.get("spark.log.level"))
-
-
-def _driver_heap() -> str:
-    """A quarter of the memory, from 1 to 4 GB. Blocks spill to disk, and the kernels run outside the heap."""
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else 8 << 30
-    return f"{min(max(memory >> 22, 1024), 4096)}m"
+@contextmanager
+def _starting(options: EngineOptions) -> Iterator[Any]:
+    if (options.master or "").startswith("sc://") or "SPARK_CONNECT_MODE_ENABLED" in os.environ:
+        raise InputError(NO_CONNECT)
+    jvm.check_java()
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+            yield jvm.connect(options)
+    except Exception as error:
+        cause = getattr(error, "java_exception", None) or str(error).partition("\n")[0]
+        raise InputError(
+            f"Spark did not start: {str(cause).rstrip('.')}. Check --master, --conf and that Java is version "
+            "17 or 21, or use --engine threads."
+        ) from error

@@ -1,0 +1,108 @@
+"""The driver's JVM: finding Java, launching it, and keeping its log quiet."""
+
+import os
+import re
+import shutil
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pyspark import SparkConf, SparkContext
+from pyspark.find_spark_home import _find_spark_home
+from pyspark.java_gateway import launch_gateway
+
+from apriori_spark.engines import is_submitted
+from apriori_spark.errors import InputError
+from apriori_spark.settings import EngineOptions
+
+_PACKAGE = Path(__file__).parents[2]
+CONF = next((folder for folder in (_PACKAGE / "conf", _PACKAGE.parent / "conf") if folder.is_dir()), _PACKAGE)
+"""`conf/` sits inside an installed package, and beside a checked-out one."""
+LOGGING = (CONF / "log4j2.properties").as_uri()
+BANNER = re.compile(rb"WARNING: Using incubator|Setting default log level|To adjust logging level")
+
+
+def check_java() -> None:
+    if SparkContext._gateway or is_submitted():
+        return
+    home = os.environ.get("JAVA_HOME")
+    if not shutil.which("java", path=os.path.join(home, "bin") if home else None):
+        where = f"JAVA_HOME is {home}, which has no bin/java" if home else "there is none on the PATH"
+        raise InputError(
+            f"Spark needs Java, but {where}. Install Java 17, or use --engine threads, which needs none."
+        )
+
+
+def connect(options: EngineOptions) -> Any:
+    """The JVM, launched if there is none yet. `SparkConf()` then holds what the user set outside Python."""
+    if SparkContext._gateway is None and is_submitted():
+        SparkContext._ensure_initialized()
+        if not _has_own_logging({**dict(SparkConf().getAll()), **options.conf}):
+            jvm: Any = SparkContext._jvm
+            jvm.org.apache.logging.log4j.core.config.Configurator.reconfigure(jvm.java.net.URI(LOGGING))
+    elif SparkContext._gateway is None:
+        _launch(SparkConf(loadDefaults=False).setAll(list(launch_settings(options).items())))
+    return SparkContext._jvm
+
+
+def launch_settings(options: EngineOptions) -> dict[str, str]:
+    """What has to be known before the JVM starts. Our part gives way to `spark-defaults.conf`."""
+    given = {**options.conf, **({"spark.master": options.master} if options.master else {})}
+    decided = {**spark_defaults(), **given}
+    defaults = {"spark.app.name": "apriori-spark", "spark.ui.showConsoleProgress": "false"}
+    if "SPARK_DRIVER_MEMORY" not in os.environ:
+        defaults["spark.driver.memory"] = _driver_heap()
+    if not _has_own_logging(decided):
+        defaults["spark.driver.defaultJavaOptions"] = f"-Dlog4j2.configurationFile={LOGGING}"
+    return {key: value for key, value in defaults.items() if key not in decided} | given
+
+
+def spark_defaults() -> dict[str, str]:
+    return read_properties(_spark_conf_folder() / "spark-defaults.conf")
+
+
+def read_properties(path: Path) -> dict[str, str]:
+    lines = path.read_text("utf-8", "replace").splitlines() if path.is_file() else []
+    pairs = (re.fullmatch(r"([^#!\s=:]+)\s*[=:]?\s*(.*)", line.strip()) for line in lines)
+    return {pair[1]: pair[2] for pair in pairs if pair}
+
+
+def _launch(conf: SparkConf) -> None:
+    ours, theirs = os.pipe()
+    relay = threading.Thread(target=_relay, args=(ours,), daemon=True)
+    relay.start()
+    try:
+        with open(theirs, "wb") as stderr:
+            gateway = launch_gateway(conf, {"stderr": stderr})
+    except Exception:
+        relay.join(5)  # for the JVM's own account of why it exited
+        raise
+    SparkContext._ensure_initialized(gateway=gateway)
+
+
+def _relay(pipe: int) -> None:
+    """Pass on the JVM's standard error, but for the greetings that no setting turns off."""
+    with open(pipe, "rb") as lines:
+        for line in lines:
+            if not BANNER.match(line):
+                os.write(2, line)
+
+
+def _spark_conf_folder() -> Path:
+    return Path(os.environ.get("SPARK_CONF_DIR") or Path(_find_spark_home(), "conf"))
+
+
+def _has_own_logging(conf: Mapping[str, str]) -> bool:
+    return (
+        (_spark_conf_folder() / "log4j2.properties").exists()
+        or any("log4j" in conf.get(f"spark.driver.{kind}JavaOptions", "") for kind in ("default", "extra"))
+        or "spark.log.level" in conf
+        or conf.get("spark.submit.deployMode") == "cluster"  # there the log is all that the user gets
+    )
+
+
+def _driver_heap() -> str:
+    """A quarter of the memory, from 1 to 4 GB. Blocks spill to disk, and the kernels run outside the heap."""
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else 8 << 30
+    return f"{min(max(memory >> 22, 1024), 4096)}m"
