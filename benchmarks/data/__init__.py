@@ -1,0 +1,1 @@
+"""The inputs: how they are generated, which are measured, and the files that they are saved as."""
