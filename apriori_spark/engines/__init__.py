@@ -20,8 +20,13 @@ def is_spark_frame(data: Any) -> bool:
     )
 
 
-def open_engine(options: EngineOptions, progress: Progress | None = None, frame: Any = None) -> "Engine":
-    """The named engine. With none named: Spark if a DataFrame or an option calls for it, else threads."""
+def open_engine(
+    options: EngineOptions, progress: Progress | None = None, frame: Any = None, in_order: bool = False
+) -> "Engine":
+    """The named engine. With none named: Spark if a DataFrame or an option calls for it, else threads.
+
+    With `in_order`, datasets keep the order of their files. Counting needs none, and is faster without.
+    """
     progress = progress or Progress()
     if options.engine == "threads" and frame is not None:
         raise InputError(
@@ -30,7 +35,7 @@ def open_engine(options: EngineOptions, progress: Progress | None = None, frame:
     if options.engine == "spark" or frame is not None or options.master or options.conf:
         from apriori_spark.engines.spark.engine import SparkEngine
 
-        return SparkEngine(options, progress, frame)
+        return SparkEngine(options, progress, frame, in_order)
     from apriori_spark.engines.threads import ThreadsEngine
 
     return ThreadsEngine(options, progress)

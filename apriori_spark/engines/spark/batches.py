@@ -48,7 +48,7 @@ def serialized(frame: DataFrame) -> tuple[RDD, pa.Schema]:
     """
     session = frame.sparkSession
     large_types = session.conf.get("spark.sql.execution.arrow.useLargeVarTypes", "false") or ""
-    rdd = RDD(frame._jdf.toArrowBatchRdd().toJavaRDD(), session.sparkContext, NoOpSerializer())
+    rdd: RDD[bytes] = RDD(frame._jdf.toArrowBatchRdd().toJavaRDD(), session.sparkContext, NoOpSerializer())
     return rdd, arrow_schema(frame, large_types.lower() == "true")
 
 

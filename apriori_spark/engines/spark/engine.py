@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from posixpath import basename
 from typing import Any, BinaryIO, Self
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, DataFrameReader, SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
 from apriori_spark.engines import chunks, is_submitted
 from apriori_spark.engines.base import Dataset, File, Lines, T
@@ -35,7 +35,9 @@ class SparkEngine(DirectReaders):
     name = "spark"
     cheap_passes = False
 
-    def __init__(self, options: EngineOptions, progress: Progress, frame: Any = None) -> None:
+    def __init__(
+        self, options: EngineOptions, progress: Progress, frame: Any = None, in_order: bool = False
+    ) -> None:
         if "connect" in type(frame).__module__:
             raise InputError(session.NO_CONNECT)
         if frame is not None and frame.isStreaming:
@@ -43,6 +45,7 @@ class SparkEngine(DirectReaders):
         self.options = options
         self._progress = progress
         self._frame = frame
+        self._in_order = in_order
 
     def __enter__(self) -> Self:
         jvm.check_java()
@@ -90,8 +93,7 @@ class SparkEngine(DirectReaders):
         paths = [file.path for file in files]
         if _are_small(files) or not all(map(_hadoop_decompresses, paths)):
             return self._contents(files).map(chunks.unpack_lines, None)
-        with explained():
-            rows = batches.line_rows(self._reader().text(_literal(files)), paths)
+        rows = self._scan(files, "text", partial(batches.line_rows, paths=paths))
         return self.read_frame(rows, rows.columns).map(batches.join_lines, paths)
 
     def read_whole(self, files: Sequence[File]) -> Dataset[tuple[str, bytes]]:
@@ -107,8 +109,8 @@ class SparkEngine(DirectReaders):
         for file in files:  # Spark would fill a missing column with nulls
             with self._open(file) as stream, chunks.open_parquet(file.path, stream, columns):
                 pass
-        with explained():
-            return self.read_frame(self._reader().parquet(*_literal(files)), columns)
+        rows = self._scan(files, "parquet", lambda frame: frame.select(*map(batches.column, columns)))
+        return self.read_frame(rows, columns)
 
     def parquet_head(self, file: File, rows: int) -> pa.Table:
         with self._open(file) as stream:
@@ -121,7 +123,7 @@ class SparkEngine(DirectReaders):
             found = rdd.getNumPartitions()
         if found == 0:
             return self.distribute([[]])
-        if found > self.partitions_for(found):
+        if found > self.partitions_for(found) and not self._in_order:  # Spark joins them by host
             rdd = rdd.coalesce(self.partitions_for(found))
         return SparkDataset(self._jobs, rdd).map(partial(batches.parse, schema=schema), None)
 
@@ -136,10 +138,13 @@ class SparkEngine(DirectReaders):
             {name: table[name] if name in held else pa.nulls(len(table)) for name in schema.names}
         )
 
-    def _reader(self) -> DataFrameReader:
-        """One that skips no file, whatever the session allows."""
-        sql = self.session or session.start_session(self.options)
-        return sql.read.options(ignoreCorruptFiles=False, ignoreMissingFiles=False)
+    def _scan(self, files: Sequence[File], form: str, select: Callable[[DataFrame], DataFrame]) -> DataFrame:
+        """Spark's own reader. One scan of many files is quick to plan, but takes them by size."""
+        sql, paths = self.session or session.start_session(self.options), _literal(files)
+        reader = sql.read.format(form).options(ignoreCorruptFiles=False, ignoreMissingFiles=False)
+        with explained():
+            scans = map(reader.load, paths) if self._in_order else [reader.load(paths)]
+            return reduce(lambda left, right: left.union(right), map(select, scans))
 
     def _tasks_can_open(self, files: Sequence[File]) -> bool:
         """In local mode they can. That skips a copy through the JVM, and the wait for SQL to load."""
@@ -159,10 +164,8 @@ class SparkEngine(DirectReaders):
                 f"{largest.path} is over 1 GB, the limit for input that Spark can't split. "
                 "Save it in smaller files, or as plain text, .gz or .bz2 with the ending in lower case."
             )
-        with explained():
-            rows = self._reader().format("binaryFile").load(_literal(files))
-            rdd = rows.select("_metadata.file_path", "content").rdd
-        return SparkDataset(self._jobs, rdd).map(batches.named_contents, [file.path for file in files])
+        rows = self._scan(files, "binaryFile", lambda frame: frame.select("_metadata.file_path", "content"))
+        return SparkDataset(self._jobs, rows.rdd).map(batches.named_contents, [file.path for file in files])
 
     def _fetch(self, file: File) -> tuple[str, pa.Buffer]:
         with self._open(file) as stream:

@@ -40,6 +40,8 @@ def connect(options: EngineOptions) -> Any:
         SparkContext._ensure_initialized()
         if not _has_own_logging({**dict(SparkConf().getAll()), **options.conf}):
             jvm: Any = SparkContext._jvm
+            # Spark sets up its own log at its first message, which would undo ours. This does it silently.
+            jvm.SparkConf().initializeLogIfNecessary(False, True)
             jvm.org.apache.logging.log4j.core.config.Configurator.reconfigure(jvm.java.net.URI(LOGGING))
     elif SparkContext._gateway is None:
         _launch(SparkConf(loadDefaults=False).setAll(list(launch_settings(options).items())))

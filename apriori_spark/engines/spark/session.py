@@ -78,14 +78,14 @@ def settings(options: EngineOptions, decided: dict[str, str]) -> dict[str, str]:
     return {**defaults, **chosen, "spark.master": master}
 
 
-def is_local(master: str) -> bool:
-    return master == "local" or master.startswith("local[")
+def is_local(master: str | None) -> bool:
+    return str(master).partition("[")[0] == "local"
 
 
 def slots(context: SparkContext) -> int:
     """The cores that run tasks. A standalone cluster starts a context before any executor has joined it."""
     dynamic = context.getConf().get("spark.dynamicAllocation.enabled", "false").lower() == "true"
-    if context.master.startswith("spark://") and not dynamic and not _executors(context):
+    if str(context.master).startswith("spark://") and not dynamic and not _executors(context):
         log.info("Waiting for executors")
         deadline, seen = time.monotonic() + EXECUTORS_WAIT_SECONDS, 0
         while ((joined := _executors(context)) == 0 or joined > seen) and time.monotonic() < deadline:

@@ -1,0 +1,135 @@
+"""Starting Spark, and whose settings win."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from pyspark import SparkContext
+
+from apriori_spark import InputError, mine
+from apriori_spark.engines.spark import jvm, session
+from apriori_spark.settings import EngineOptions
+
+CLUSTER = "spark://127.0.0.1:7077"
+SUBMIT = Path(sys.executable).with_name("spark-submit")
+SHOW_SETTINGS = """
+from apriori_spark import mine
+from apriori_spark.engines.spark.session import running_context
+
+mine([["a"]], engine="spark", min_count=1, cores=1, conf={"spark.shuffle.compress": "true"})
+conf = running_context().getConf()
+print(*map(conf.get, ["spark.master", "spark.buffer.size", "spark.shuffle.compress", "spark.rdd.compress"]))
+"""
+
+
+@pytest.fixture
+def conf_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("SPARK_CONF_DIR", str(tmp_path))
+    monkeypatch.delenv("SPARK_DRIVER_MEMORY", raising=False)
+    return tmp_path
+
+
+def run(*command):
+    path = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PATH": path})
+
+
+@pytest.mark.parametrize(
+    ("options", "decided", "master"),
+    [
+        ({}, {}, "local[*]"),
+        ({"cores": 3}, {"spark.master": "local[*]"}, "local[3]"),
+        ({"cores": 3}, {"spark.master": "yarn"}, "yarn"),
+        ({"conf": {"spark.master": "local[5]"}}, {"spark.master": "yarn"}, "local[5]"),
+        ({"master": CLUSTER}, {"spark.master": "local[*]"}, CLUSTER),
+    ],
+)
+def test_the_master_is_the_users(options, decided, master):
+    assert session.settings(EngineOptions(**options), decided)["spark.master"] == master
+
+
+def test_a_cluster_gets_its_cores_capped_and_no_local_settings():
+    settings = session.settings(EngineOptions(master=CLUSTER, cores=8), {})
+
+    assert settings["spark.cores.max"] == "8"
+    assert not {"spark.driver.host", "spark.ui.enabled", "spark.shuffle.compress"} & set(settings)
+
+
+def test_the_heap_and_the_log_give_way_to_sparks_own_files(conf_folder):
+    ours = {"spark.driver.memory", "spark.driver.defaultJavaOptions"}
+    assert ours <= set(jvm.launch_settings(EngineOptions()))
+
+    (conf_folder / "spark-defaults.conf").write_text("# the heap\nspark.driver.memory=3g\n")
+    (conf_folder / "log4j2.properties").touch()
+
+    assert not ours & set(jvm.launch_settings(EngineOptions()))
+    assert jvm.launch_settings(EngineOptions(conf=["spark.driver.memory=5g"]))["spark.driver.memory"] == "5g"
+
+
+def test_properties_are_read_in_each_spelling(tmp_path):
+    (tmp_path / "a").write_text("a 1\nb=2\n c = -Dx=y z \n#d 4\n\ne\tk=v\nf: 6\n")
+
+    assert jvm.read_properties(tmp_path / "a") == {"a": "1", "b": "2", "c": "-Dx=y z", "e": "k=v", "f": "6"}
+
+
+def test_a_running_session_is_not_passed_off_as_another(spark, caplog):
+    with pytest.raises(InputError, match=r"already runs on local\[2\]"):
+        mine([["a"]], master="local[7]")
+
+    session.start_context(EngineOptions(conf={"spark.driver.memory": "9g"}))
+
+    assert "spark.driver.memory stays as it is" in caplog.text
+
+
+def test_spark_connect_is_explained():
+    frame = type("DataFrame", (), {"__module__": "pyspark.sql.connect.dataframe"})()
+
+    with pytest.raises(InputError, match=r"Spark Connect.*classic session"):
+        mine(frame)
+
+
+@pytest.mark.parametrize(("variable", "cause"), [("PATH", "none on the PATH"), ("JAVA_HOME", "no bin/java")])
+def test_no_java_is_explained(monkeypatch, tmp_path, variable, cause):
+    monkeypatch.setattr(SparkContext, "_gateway", None)
+    monkeypatch.delenv("JAVA_HOME", raising=False)
+    monkeypatch.setenv(variable, str(tmp_path))
+
+    with pytest.raises(InputError, match=f"{cause}.*--engine threads"):
+        mine([["a"]], engine="spark")
+
+
+@pytest.mark.slow
+def test_an_embedded_start_is_silent_and_obeys_spark_defaults(conf_folder):
+    (conf_folder / "spark-defaults.conf").write_text("spark.buffer.size 8192\nspark.shuffle.compress false")
+
+    done = run(sys.executable, "-c", SHOW_SETTINGS)
+
+    assert (done.stdout, done.stderr) == ("local[1] 8192 true false\n", "")
+
+
+@pytest.mark.slow
+def test_spark_submit_wins_over_the_defaults_and_is_quiet(conf_folder):
+    (conf_folder / "job.py").write_text(SHOW_SETTINGS)
+
+    done = run(SUBMIT, "--master", "local[2]", "--conf", "spark.buffer.size=8192", conf_folder / "job.py")
+
+    assert done.stdout == "local[2] 8192 true false\n"
+    assert " INFO " not in done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [("--conf=spark.driver.extraJavaOptions=-Xss1x", "-Xss1x"), ("--master=nonsense", "Master must")],
+)
+def test_a_failed_start_shows_its_cause(conf_folder, option, cause):
+    (conf_folder / "a.txt").write_text("a b\na b\n")
+
+    done = run(sys.executable, "-m", "apriori_spark", "mine", conf_folder / "a.txt", option)
+
+    assert done.returncode == 2
+    assert cause in done.stderr
+    assert "Spark did not start" in done.stderr
+    assert "Traceback" not in done.stderr
