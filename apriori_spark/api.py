@@ -46,7 +46,15 @@ def mine(baskets: Any, *, progress: bool | Progress = False, **options: Any) -> 
             if lattice.complete
             else partial(_rejudge, baskets, settings, lattice, stats, census.fingerprint)
         )
-        itemsets = Itemsets(lattice, stats, settings.mining, settings.rules, engine.session, rejudge)
+        itemsets = Itemsets(
+            lattice,
+            stats,
+            settings.mining,
+            settings.rules,
+            engine.session,
+            rejudge,
+            max_rules=settings.max_rules,
+        )
         if output:
             store.save_run(
                 itemsets, itemsets.rules() if settings.rules else None, settings.output, engine.files(output)
@@ -75,17 +83,15 @@ def load(path: str | os.PathLike[str], **options: Any) -> Itemsets:
 def _source(
     baskets: Any, settings: Settings, progress: bool | Progress
 ) -> Iterator[tuple[Engine, inputs.Source]]:
+    if isinstance(baskets, str | os.PathLike):
+        baskets = inputs.read_baskets(baskets)
+    paths = baskets.paths if isinstance(baskets, inputs.BasketFiles) else ()
     options = settings.engine
-    paths = (
-        *(baskets.paths if isinstance(baskets, inputs.BasketFiles) else ()),
-        settings.output.output or "",
-    )
-    if options.engine is None and any(map(is_remote, paths)):
+    if options.engine is None and any(map(is_remote, [*paths, settings.output.output or ""])):
         options = replace(options, engine="spark")
     watcher = terminal_progress() if progress is True else progress or None
-    with engines.open_engine(
-        options, watcher, baskets if engines.is_spark_frame(baskets) else None
-    ) as engine:
+    frame = baskets if engines.is_spark_frame(baskets) else None
+    with engines.open_engine(options, watcher, frame) as engine:
         yield engine, inputs.describe(baskets, settings.input, engine)
 
 

@@ -83,6 +83,9 @@ class Dataset(Protocol[T_co]):
     def shuffle(self: "Dataset[tuple[int, V]]", partitions: int) -> "Dataset[tuple[int, V]]":
         """Move each (key, value) to partition `key % partitions`."""
 
+    def deal(self, partitions: int) -> "Dataset[T_co]":
+        """Hand the values round to this many partitions."""
+
     def coalesce(self, partitions: int) -> "Dataset[T_co]":
         """Join partitions, so that at most this many remain."""
 

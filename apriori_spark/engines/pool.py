@@ -1,7 +1,7 @@
-"""Working on batches in threads, with few of them in memory at a time."""
+"""Working on batches, in threads and in runs, with few of them in memory at a time."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -30,3 +30,15 @@ def in_order(function: Callable[[T], U], tasks: Sequence[T], threads: int = MOST
                 yield running.popleft().result()
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def in_runs(values: Iterable[T], size: Callable[[T], int], most: int) -> Iterator[list[T]]:
+    """Consecutive values, in lists that end once their total `size` reaches `most`."""
+    run, total = [], 0
+    for value in values:
+        run.append(value)
+        if (total := total + size(value)) >= most:
+            yield run
+            run, total = [], 0
+    if run:
+        yield run

@@ -110,6 +110,10 @@ class ThreadsDataset(Generic[T]):
 
         return ThreadsDataset(self._engine, [partial(drain, n) for n in range(partitions)], fill)
 
+    def deal(self, partitions: int) -> "ThreadsDataset[T]":
+        numbered = self.map(lambda values, _: enumerate(values), None)
+        return numbered.shuffle(partitions).map(lambda records, _: (value for _, value in records), None)
+
     def coalesce(self, partitions: int) -> "ThreadsDataset[T]":
         def part(numbers: Sequence[int]) -> Iterator[T]:
             return chain.from_iterable(map(self._values, numbers))

@@ -6,7 +6,7 @@ import numpy as np
 
 from apriori_spark.mining.arrays import arrow
 from apriori_spark.mining.census import Census
-from apriori_spark.mining.estimate import LEAST_SAMPLE_COUNT, estimates, level_sizes
+from apriori_spark.mining.estimate import estimates, level_sizes
 from apriori_spark.mining.lattice import Lattice, item_flags
 from apriori_spark.mining.stats import Estimate, Profile, RunStats
 from apriori_spark.settings import MiningOptions
@@ -55,7 +55,7 @@ def limit_message(census: Census, options: MiningOptions, stats: RunStats, proof
     if fitting:
         cures.append(_support(fitting[-1]))
     found: list[float] = [level.frequent for level in stats.levels]
-    if not options.top_k and (census.rate == 1 or floor * census.rate >= LEAST_SAMPLE_COUNT):
+    if not options.top_k and census.can_judge(floor):
         found = max(found, level_sizes(census, floor, options.max_length, limit)[0], key=len)
     # Closed and maximal are judged one level beyond the length limit.
     length = max(len(stats.levels), int(np.searchsorted(np.cumsum(found), limit / 2))) - bool(options.only)

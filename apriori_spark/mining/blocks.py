@@ -1,18 +1,17 @@
 """Baskets packed into arrays: first with each block's own item codes, then recoded to ranks."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy import ndarray
 
+from apriori_spark.engines.pool import in_runs
 from apriori_spark.kernels import baskets as kernels
 from apriori_spark.mining.arrays import arrow, frozen, narrow, offsets_of
-
-T = TypeVar("T")
 
 
 class Block(NamedTuple):
@@ -114,18 +113,6 @@ class Ranking(NamedTuple):
     """Whether it can be in a pair. Other items are dropped."""
     wanted: ndarray
     """Baskets with no wanted item are dropped."""
-
-
-def in_runs(values: Iterable[T], sizes: Any, most: int) -> Iterator[list[T]]:
-    """Consecutive values, in lists that end once the values' `sizes` reach `most`."""
-    run, total = [], 0
-    for value in values:
-        run.append(value)
-        if (total := total + sizes(value)) >= most:
-            yield run
-            run, total = [], 0
-    if run:
-        yield run
 
 
 def pack(lists: Iterator[pa.Array], block_entries: int) -> Iterator[Block]:

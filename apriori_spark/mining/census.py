@@ -18,6 +18,9 @@ from apriori_spark.mining.budget import Budget
 from apriori_spark.mining.sample import Sample
 
 PARTITIONS_PER_SHARD = 16
+MOST_SLICES = 16
+"""Of one batch: each slice carries the batch's whole dictionary."""
+LEAST_SAMPLE_COUNT = 10
 OVERVIEW = 0
 """The key of all but the item counts, whose shards follow it."""
 
@@ -72,6 +75,10 @@ class Census(NamedTuple):
         """The share of the baskets that the sample holds."""
         return self.sample.baskets / self.baskets if self.baskets else 1.0
 
+    def can_judge(self, count: int) -> bool:
+        """Whether the sample is large enough to say roughly how many itemsets reach `count`."""
+        return count * self.rate >= LEAST_SAMPLE_COUNT * (1 - self.rate)
+
     def deviation(self, count: float) -> float:
         """The standard deviation of an itemset's count in the sample, given its true one."""
         return math.sqrt(max(0.0, count * self.rate * (1 - count / self.baskets) * (1 - self.rate)))
@@ -104,16 +111,6 @@ def take_census(
     return Census(blocks, labels, counts, *overview)
 
 
-def _spread(engine: Engine, batches: Dataset[pa.RecordBatch]) -> Dataset[Any]:
-    """The baskets in as many partitions as the engine wants, so that one gzip file uses every core."""
-    wanted = engine.partitions_for(batches.partitions)
-    if batches.partitions < wanted or (
-        engine.cheap_passes and wanted > 1 and batches.partitions <= 2 * wanted
-    ):
-        return batches.map(partial(_deal, hands=wanted), None).shuffle(wanted)
-    return batches.coalesce(wanted) if batches.partitions > wanted else batches
-
-
 class _Rows(NamedTuple):
     """A slice of a list array. Arrow would pickle the whole array with it."""
 
@@ -123,18 +120,25 @@ class _Rows(NamedTuple):
         return _Rows, (pa.concat_arrays([self.lists]),)
 
 
-def _deal(batches: Iterator[pa.RecordBatch], _: None, hands: int) -> Iterator[tuple[int, _Rows]]:
-    turn = 0
+def _spread(engine: Engine, batches: Dataset[pa.RecordBatch]) -> Dataset[_Rows]:
+    """The baskets in as many partitions as the engine wants, so that one gzip file uses every core."""
+    wanted = engine.partitions_for(batches.partitions)
+    # Where dealing is free, it also evens out partitions of unequal size.
+    if batches.partitions < wanted or (engine.cheap_passes and batches.partitions == wanted > 1):
+        return batches.map(partial(_slices, parts=wanted), None).deal(wanted)
+    batches = batches.coalesce(wanted) if batches.partitions > wanted else batches
+    return batches.map(partial(_slices, parts=1), None)
+
+
+def _slices(batches: Iterator[pa.RecordBatch], _: None, parts: int) -> Iterator[_Rows]:
     for batch in batches:
-        size = max(-(-len(batch) // hands), 256 if hands > 16 else 1)
+        size = max(-(-len(batch) // min(parts, MOST_SLICES)), 1)
         for start in range(0, len(batch), size):
-            yield turn % hands, _Rows(batch["items"][start : start + size])
-            turn += 1
+            yield _Rows(batch["items"][start : start + size])
 
 
-def _pack(values: Iterator[Any], _: None, budget: Budget) -> Iterator[Block]:
-    lists = (value["items"] if isinstance(value, pa.RecordBatch) else value[1].lists for value in values)
-    return pack(lists, budget.block_entries)
+def _pack(slices: Iterator[_Rows], _: None, budget: Budget) -> Iterator[Block]:
+    return pack((rows.lists for rows in slices), budget.block_entries)
 
 
 def _survey(

@@ -17,8 +17,6 @@ from apriori_spark.settings import MiningOptions
 
 LEVEL_CANDIDATES = 60_000
 """The most that are counted at one length. Beyond it, a weighted random share of the level is extended."""
-LEAST_SAMPLE_COUNT = 8
-"""A threshold that comes to fewer baskets of a partial sample is too fine for it."""
 LONGEST_BASKET = 5_000
 SUPPORTS = [0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2] + [
     float(f"{digit}e-{place}") for place in range(1, 10) for digit in (1, 0.5, 0.2)
@@ -33,7 +31,7 @@ def estimates(census: Census, options: MiningOptions) -> Iterator[Estimate]:
         if min_count == previous:
             continue
         previous = min_count
-        if census.rate < 1 and min_count * census.rate < LEAST_SAMPLE_COUNT:
+        if not census.can_judge(min_count):
             yield Estimate(support, min_count, None)
             return
         sizes, exact = level_sizes(census, min_count, options.max_length, 20 * options.max_itemsets)

@@ -12,8 +12,9 @@ import pyarrow as pa
 from numpy import ndarray
 
 from apriori_spark.engines.base import Dataset, Engine
+from apriori_spark.engines.pool import in_runs
 from apriori_spark.errors import InputError, LimitError
-from apriori_spark.mining.blocks import Baskets, Block, Ranking, in_runs, recode
+from apriori_spark.mining.blocks import Baskets, Block, Ranking, recode
 from apriori_spark.mining.budget import Budget
 from apriori_spark.mining.census import Census
 from apriori_spark.mining.stats import LevelStats, PassStats, RunStats

@@ -1,16 +1,20 @@
 """The engine seam on an RDD."""
 
 import pickle
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import islice
+from operator import itemgetter
 from typing import Any, Generic, Self
 
 from pyspark import RDD, StorageLevel
+from pyspark.serializers import CPickleSerializer
 
 from apriori_spark.engines.base import S, T, U, V
+from apriori_spark.engines.pool import in_runs
 from apriori_spark.engines.spark import tasks
 from apriori_spark.engines.spark.jobs import Jobs
+from apriori_spark.errors import AprioriError
 
 FETCH_BYTES = 64 << 20
 """What one job brings to the driver: far below `spark.driver.maxResultSize` and the default heap."""
@@ -30,6 +34,14 @@ class SparkDataset(Generic[T]):
 
     def shuffle(self, partitions: int) -> "SparkDataset[Any]":
         return SparkDataset(self._jobs, self._rdd.partitionBy(partitions, int))
+
+    def deal(self, partitions: int) -> "SparkDataset[T]":
+        # PySpark's own repartition deals ten values at a time. Dealing by keys of ours would lose and repeat
+        # rows if a retried task saw them in another order, which the JVM's repartition guards against.
+        singly = self._rdd._reserialize(serializer := CPickleSerializer())
+        return SparkDataset(
+            self._jobs, RDD(singly._jrdd.repartition(partitions), self._jobs.context, serializer)
+        )
 
     def coalesce(self, partitions: int) -> "SparkDataset[T]":
         return SparkDataset(self._jobs, self._rdd.coalesce(partitions))
@@ -68,23 +80,22 @@ class SparkDataset(Generic[T]):
         stored = self._jobs.persist(_apply(self._rdd, tasks.pickled), StorageLevel.DISK_ONLY)
         with self._jobs.running(step):
             offers = _apply(stored, partial(tasks.offer, most_bytes=FETCH_BYTES // self.partitions)).collect()
-        for partition, (sizes, first) in enumerate(offers):
+        for partition, (first, others) in enumerate(offers):
             yield from map(pickle.loads, first)
             start = len(first)
-            while start < len(sizes):
-                end = start + 1
-                while end < len(sizes) and sum(sizes[start : end + 1]) <= FETCH_BYTES:
-                    end += 1
+            for promised in in_runs(others, itemgetter(0), FETCH_BYTES):
                 with self._jobs.running(f"{step} (fetching)"):
-                    values = self._jobs.context.runJob(stored, partial(_some, start, end), [partition])
+                    values = self._jobs.context.runJob(
+                        stored, partial(tasks.some, start, len(promised)), [partition]
+                    )
+                if [(len(value), zlib.crc32(value)) for value in values] != promised:
+                    raise AprioriError(
+                        "An executor was lost while results were fetched, and they came out otherwise. Run again."
+                    )
                 yield from map(pickle.loads, values)
-                start = end
+                start += len(promised)
         stored.unpersist()
 
 
 def _apply(rdd: RDD, function: Callable[[Iterator[Any], Any], Iterable[Any]], broadcast: Any = None) -> RDD:
     return rdd.mapPartitions(partial(tasks.run, function, broadcast))
-
-
-def _some(start: int, end: int, values: Iterable[bytes]) -> Iterable[bytes]:
-    return islice(values, start, end)

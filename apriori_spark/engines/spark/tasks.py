@@ -7,7 +7,10 @@ import pickle
 import re
 import sys
 import zipimport
+import zlib
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from operator import itemgetter
 from typing import Any
 
 from apriori_spark import errors
@@ -34,21 +37,29 @@ def run(
 
 
 def finish_each(records: Iterator[tuple[int, Any]], _: None, finish: Callable[[int, Any], Any]) -> Any:
-    return ((key, finish(key, value)) for key, value in records)
+    # In key order, so that a partition that is computed again comes out the same.
+    return sorted(((key, finish(key, value)) for key, value in records), key=itemgetter(0))
 
 
 def pickled(values: Iterator[Any], _: None) -> Iterator[bytes]:
     return (pickle.dumps(value, pickle.HIGHEST_PROTOCOL) for value in values)
 
 
-def offer(values: Iterator[bytes], _: None, most_bytes: int) -> Iterator[tuple[list[int], list[bytes]]]:
-    """The size of each of a partition's values, and as many of the first as fit `most_bytes`."""
-    sizes, first = [], []
+def offer(
+    values: Iterator[bytes], _: None, most_bytes: int
+) -> Iterator[tuple[list[bytes], list[tuple[int, int]]]]:
+    """As many of a partition's first values as fit `most_bytes`, and the size and checksum of the others."""
+    first, others = [], []
     for value in values:
-        sizes.append(len(value))
         if (most_bytes := most_bytes - len(value)) >= 0:
             first.append(value)
-    yield sizes, first
+        else:
+            others.append((len(value), zlib.crc32(value)))
+    yield first, others
+
+
+def some(start: int, number: int, values: Iterable[bytes]) -> Iterable[bytes]:
+    return islice(values, start, start + number)
 
 
 _modules_when_frozen = 0
