@@ -58,3 +58,13 @@ def intersect(left: ndarray, i: int, right: ndarray, j: int, shifts: ndarray, in
         into[np.uint64(k), w] = common
         total += popcount(common) << np.int64(shifts[w])
     return total
+
+
+@inline
+def count_in_words(sets: ndarray, i: int, j: int, shifts: ndarray, words: ndarray, size: int) -> int:
+    """The weight of the baskets in both sets[i] and sets[j], looking only at words[:size]."""
+    total = 0
+    for at in range(size):
+        w = words[at]
+        total += popcount(sets[np.uint64(i), w] & sets[np.uint64(j), w]) << np.int64(shifts[w])
+    return total

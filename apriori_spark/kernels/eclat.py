@@ -3,8 +3,17 @@
 import numpy as np
 from numpy import ndarray
 
-from apriori_spark.kernels.bitmaps import fill, intersect
-from apriori_spark.kernels.harvest import FULL, MAX_LENGTH, Harvest, doubled, least_count, record, review
+from apriori_spark.kernels.bitmaps import count_in_words, fill, intersect
+from apriori_spark.kernels.harvest import (
+    FULL,
+    MAX_LENGTH,
+    Harvest,
+    doubled,
+    least_count,
+    record,
+    review,
+    sort_first,
+)
 from apriori_spark.kernels.jit import kernel, routine
 from apriori_spark.kernels.tails import index_tails, shift_of, visit
 
@@ -22,30 +31,42 @@ def eclat(
     roots[begin // n_items : (end - 1) // n_items + 1] = True
     starts, tails = index_tails(offsets, items, weights, roots)
     totals, line_of = np.zeros(n_items, np.int64), np.zeros(n_items, np.uint32)
-    members = np.empty((n_items + 1, 2), np.int64)  # line 0 takes the items that are too rare
+    seconds = np.empty(n_items + 1, np.uint32)
     for root in range(n_items - 1, -1, -1):  # the commonest first, so that a top-k bar rises early
         own = tails[starts[root] : starts[root + 1]]
         if len(own) == 0 or state[FULL]:
             continue
+        met = 0
         for t in range(len(own)):
             start, stop = visit(own, t, items)
             for at in range(start, stop):
-                totals[np.uint32(items[at])] += 1 << np.int64(shift_of(own[t]))
-        lines, ours, least = 1, 1, least_count(state, 2)
-        for second in range(np.uint64(max(root + 1, begin - root * n_items)), np.uint64(n_items)):
-            if totals[second] >= least:
-                members[lines, ITEM], members[lines, COUNT], line_of[second] = second, totals[second], lines
-                lines += 1
-                ours = lines if root * n_items + np.int64(second) < end else ours
-        totals[root:] = 0
+                second = np.uint32(items[at])
+                seconds[np.uint64(met)] = second
+                met += totals[second] == 0
+                totals[second] += 1 << np.int64(shift_of(own[t]))
+        frequent, least = 0, least_count(state, 2)
+        for second in seconds[:met]:
+            if totals[second] >= least and root * n_items + second >= begin:
+                seconds[frequent] = second
+                frequent += 1
+            else:
+                totals[second] = 0
+        sort_first(seconds, frequent)
+        members = np.empty((2 * frequent + 1, 2), np.int64)
+        lines, ours = 1, 1  # line 0 takes the items that are too rare
+        for second in seconds[:frequent]:
+            members[lines, ITEM], members[lines, COUNT] = second, totals[second]
+            line_of[second], totals[second] = lines, 0
+            lines += 1
+            ours = lines if root * n_items + second < end else ours
         if ours > 1:
             if record(found, counts, state, 1, root, 0):
                 review(harvest)
             needed = len(own) if lines > 2 and state[MAX_LENGTH] > 2 else 0  # pairs need no bitmaps
             sets, shifts = fill(items, own[:needed], line_of, lines)
-            _descend(sets, shifts, doubled(members[:lines], 0), ours, lines, harvest)
-        for line in range(1, lines):
-            line_of[members[line, ITEM]] = 0
+            _descend(sets, shifts, members, ours, lines, harvest)
+        for second in seconds[:frequent]:
+            line_of[second] = 0
 
 
 @routine
@@ -53,6 +74,7 @@ def _descend(sets: ndarray, shifts: ndarray, members: ndarray, stop: int, end: i
     """Search below members 1..stop of the class 1..end. Classes are stacked in `members` and `sets`."""
     found, counts, state = harvest[:3]
     classes = np.empty((end + 2, 3), np.int64)  # one for each length
+    words = np.empty(len(shifts), np.uint32)
     length = 2
     classes[2, CURSOR], classes[2, STOP], classes[2, END] = 1, stop, end
     while length >= 2:
@@ -72,8 +94,15 @@ def _descend(sets: ndarray, shifts: ndarray, members: ndarray, stop: int, end: i
             sets = doubled(sets, 2 * end - member)
         if 2 * end - member > len(members):
             members = doubled(members, 2 * end - member)
-        top = end
+        top, occupied = end, 0
+        sparse = 3 * members[member, COUNT] < len(shifts)  # then most of its words are empty
+        if sparse:
+            for w in range(len(shifts)):
+                words[occupied] = w
+                occupied += sets[member, w] != 0
         for other in range(member + 1, end):
+            if sparse and count_in_words(sets, member, other, shifts, words, occupied) < least:
+                continue
             count = intersect(sets, member, sets, other, shifts, sets, top)
             members[top, ITEM], members[top, COUNT] = members[other, ITEM], count
             top += count >= least

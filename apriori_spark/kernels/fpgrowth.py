@@ -3,12 +3,13 @@
 nodes   : int64 rows of (ENTRY, PARENT, COUNT, NEXT). A path runs from the commonest item, below -1,
           down to the rarest. NEXT links the nodes of one item.
 headers : int64 rows of (ITEM, SUPPORT, FIRST), one run of ascending items for each tree. ENTRY is a row here.
+          A fourth column, SCRATCH, is 0 except while a conditional tree is built.
 """
 
 import numpy as np
 from numpy import ndarray
 
-from apriori_spark.kernels.harvest import Harvest, doubled, least_count, record, review
+from apriori_spark.kernels.harvest import Harvest, doubled, least_count, record, review, sort_first
 from apriori_spark.kernels.jit import inline, kernel, routine
 
 ENTRY, PARENT, COUNT, NEXT = range(4)
@@ -27,7 +28,7 @@ def fpgrowth(
         headers[item, ITEM], headers[item, FIRST] = item, -1
     nodes = np.empty((len(items) + 64, 4), np.int64)
     children = np.empty(4 * len(items) + 16, np.int32)  # a hash table from (parent, entry) to node
-    path = np.empty(n_items, np.int64)
+    path, met = np.empty(n_items, np.int64), np.empty(n_items + 1, np.int64)
     size, mask = 0, _clear(children, len(items))
     for row in range(len(weights)):
         for at in range(offsets[row], offsets[row + 1]):
@@ -64,32 +65,38 @@ def fpgrowth(
                 continue
 
             # The conditional pattern base: count the items on the paths above this item's nodes.
-            for other in range(entry + 1, top):
-                headers[other, SCRATCH] = 0
-            steps = 0
+            steps = n_met = 0
             while node >= 0:
                 above = nodes[node, PARENT]
                 while above >= 0:
-                    headers[np.uint64(nodes[np.uint64(above), ENTRY]), SCRATCH] += nodes[node, COUNT]
+                    other = met[np.uint64(n_met)] = nodes[np.uint64(above), ENTRY]
+                    n_met += headers[np.uint64(other), SCRATCH] == 0
+                    headers[np.uint64(other), SCRATCH] += nodes[node, COUNT]
                     above = nodes[np.uint64(above), PARENT]
                     steps += 1
                 node = nodes[node, NEXT]
-            if 2 * top - entry > len(headers):
-                headers = doubled(headers, 2 * top - entry)
+            frequent = 0
+            for other in met[:n_met]:
+                if headers[other, SCRATCH] >= least and (length > 1 or root * n_items + other >= begin):
+                    met[frequent] = other
+                    frequent += 1
+                else:
+                    headers[other, SCRATCH] = 0
+            sort_first(met, frequent)
+            if top + frequent > len(headers):
+                headers = doubled(headers, top + frequent)
             new_top = stop = top
-            for other in range(entry + 1, top):
-                place = root * n_items + headers[other, ITEM]
-                support, headers[other, SCRATCH] = headers[other, SCRATCH], -1
-                if support >= least and (length > 1 or place >= begin):
-                    headers[new_top, ITEM], headers[new_top, SUPPORT] = headers[other, ITEM], support
-                    headers[new_top, FIRST], headers[other, SCRATCH] = -1, new_top
-                    new_top += 1
-                    stop = new_top if length > 1 or place < end else stop
-            if stop == top:
-                continue
+            for other in met[:frequent]:
+                headers[new_top, ITEM], headers[new_top, SUPPORT] = (
+                    headers[other, ITEM],
+                    headers[other, SCRATCH],
+                )
+                headers[new_top, FIRST], headers[new_top, SCRATCH], headers[other, SCRATCH] = -1, 0, new_top
+                new_top += 1
+                stop = new_top if length > 1 or root * n_items + other < end else stop
 
             # The conditional tree: those paths again, with the frequent items only.
-            if new_top - top > 1 and least_count(state, length + 2) <= headers[entry, SUPPORT]:
+            if stop > top and frequent > 1 and least_count(state, length + 2) <= headers[entry, SUPPORT]:
                 steps = min(steps, size - (trees[length - 1, NODES_END] if length > 1 else 0))
                 if size + steps > len(nodes):
                     nodes = doubled(nodes, size + steps)
@@ -100,10 +107,12 @@ def fpgrowth(
                     held, above = 0, nodes[node, PARENT]
                     while above >= 0:
                         path[held] = headers[np.uint64(nodes[np.uint64(above), ENTRY]), SCRATCH]
-                        held += path[held] >= 0
+                        held += path[held] > 0
                         above = nodes[np.uint64(above), PARENT]
                     size = _insert(nodes, size, headers, children, mask, path, held, nodes[node, COUNT])
                     node = nodes[node, NEXT]
+            for other in met[:frequent]:
+                headers[other, SCRATCH] = 0
             length += 1
             trees[length, CURSOR], trees[length, STOP] = top, stop
             trees[length, HEADERS_END], trees[length, NODES_END] = new_top, size

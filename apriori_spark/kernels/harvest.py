@@ -91,6 +91,22 @@ def _kth_largest(keys: ndarray, k: int) -> int:
     return keys[k - 1]
 
 
+@inline
+def sort_first(values: ndarray, size: int) -> None:
+    """Shell sort, which compiles in a fraction of the time that NumPy's sort takes."""
+    gap = 1
+    while 9 * gap < size:
+        gap = 3 * gap + 1
+    while gap:
+        for at in range(gap, size):
+            value, to = values[at], at
+            while to >= gap and values[to - gap] > value:
+                values[to] = values[to - gap]
+                to -= gap
+            values[to] = value
+        gap //= 3
+
+
 @routine
 def doubled(array: ndarray, least: int) -> ndarray:
     """A copy of a 2-d array, with room for at least `least` rows."""
