@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
+from fractions import Fraction
 from numbers import Integral
 from typing import Any, Self
 
@@ -43,7 +44,7 @@ class Options:
     def _number(self, name: str) -> float | None:
         if (value := getattr(self, name)) is None:
             return None
-        text = str(value).strip()
+        text = str(float(value) if isinstance(value, Fraction) else value).strip()
         try:
             # Moving the exponent keeps 0.07% equal to 0.0007, which a division by 100 does not.
             number = float(text[:-1].strip() + "e-2" if text.endswith("%") else text)
@@ -213,6 +214,8 @@ class Settings:
     rules: RuleOptions | None
     engine: EngineOptions
     output: OutputOptions
+    max_rules: int = DEFAULT_LIMIT
+    """A limit asks for no rules, but holds for those that are made later."""
 
     @classmethod
     def of(cls, **options: Any) -> Self:
@@ -229,6 +232,7 @@ class Settings:
             RuleOptions(**rules) if set(rules) - {"max_rules"} else None,
             EngineOptions(**engine),
             OutputOptions(**output),
+            RuleOptions(**rules).max_rules,
         )
 
 

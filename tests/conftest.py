@@ -32,3 +32,12 @@ def public_data():
     if not (folder := os.environ.get("APRIORI_SPARK_DATA")):
         pytest.skip("APRIORI_SPARK_DATA does not name a folder of public data sets")
     return Path(folder)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Marks the tests that use Spark, so that `-m` can pick them or leave them out."""
+    for item in items:
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        if "spark" in item.fixturenames or parameters.get("engine_name") == "spark":
+            item.add_marker(pytest.mark.spark)

@@ -1,0 +1,86 @@
+import random
+import re
+
+import pytest
+
+from apriori_spark import LimitError, mine
+from apriori_spark.settings import ALGORITHMS
+from tests.oracle import as_dict, frequent, random_baskets
+
+LONG = [f"i{k:03}" for k in range(200)]
+every_algorithm = pytest.mark.parametrize("algorithm", ALGORITHMS)
+
+
+@every_algorithm
+def test_a_long_frequent_basket_stops_the_run_at_once(algorithm, engine_name):
+    with pytest.raises(LimitError, match=r"26 items is frequent(.|\n)*200 of length 1(.|\n)*--max-length 3"):
+        mine([LONG] * 3, min_count=2, algorithm=algorithm, engine=engine_name)
+
+
+@every_algorithm
+def test_it_stops_even_when_the_sample_misses_that_basket(algorithm, engine_name, set_budget):
+    set_budget(sample_baskets=0)
+    with pytest.raises(LimitError, match="one basket of 200 items is frequent"):
+        mine([LONG] * 8, min_count=2, algorithm=algorithm, engine=engine_name)
+
+
+def test_a_suspicion_from_the_sample_is_checked_on_all_baskets(set_budget):
+    set_budget(sample_baskets=500)
+    baskets = [LONG[:30]] * 400 + [LONG[100:130]] * 400 + [["x"]] * 200
+    assert len(mine(baskets, min_count=401)) == 0
+    with pytest.raises(LimitError):
+        mine(baskets, min_count=400)
+
+
+@every_algorithm
+def test_a_length_limit_or_top_k_makes_it_fit(algorithm):
+    assert len(mine([LONG] * 3, min_count=2, max_length=2, algorithm=algorithm)) == 200 + 19_900
+    assert list(as_dict(mine([LONG] * 3, top_k=100, algorithm=algorithm))) == [(item,) for item in LONG[:100]]
+    pairs = [items for items in as_dict(mine([LONG] * 3, top_k=203, algorithm=algorithm)) if len(items) > 1]
+    assert pairs == [("i000", "i001"), ("i000", "i002"), ("i000", "i003")]
+
+
+@every_algorithm
+@pytest.mark.parametrize("seed", range(12))
+def test_the_limit_is_inclusive(seed, algorithm, tight_budget):
+    baskets = random_baskets(seed)
+    size = len(frequent(baskets, 2))
+    tight_budget(seed, fewest_candidates=20)
+
+    assert len(mine(baskets, min_count=2, algorithm=algorithm, max_itemsets=size)) == size
+    with pytest.raises(LimitError):
+        mine(baskets, min_count=2, algorithm=algorithm, max_itemsets=size - 1)
+
+
+@every_algorithm
+def test_what_the_message_offers_does_fit(algorithm):
+    rng = random.Random(3)
+    baskets = [rng.sample(range(40), 10) for _ in range(2000)]
+    options = {"algorithm": algorithm, "max_itemsets": 20_000}
+    with pytest.raises(LimitError) as stop:
+        mine(baskets, min_count=3, **options)
+
+    offered = dict(re.findall(r"--([a-z-]+) ([\d.]*\d)", str(stop.value)))
+    assert len(mine(baskets, min_support=offered["min-support"], **options)) > 100
+    assert len(mine(baskets, min_count=3, max_length=int(offered["max-length"]), **options)) > 100
+    assert len(mine(baskets, top_k=int(offered["top-k"]), **options)) > 100
+
+
+@every_algorithm
+def test_top_k_with_a_filter_that_needs_too_much_stops(algorithm):
+    with pytest.raises(LimitError, match="--top-k 5 with these filters"):
+        mine([LONG[:60]] * 3, top_k=5, min_length=30, max_itemsets=50_000, algorithm=algorithm)
+
+
+def test_dense_data_at_a_low_support(public_data):
+    with pytest.raises(LimitError, match=r"--min-support 0\.4"):
+        mine(public_data / "fimi" / "chess.dat.gz", min_support=0.01)
+
+
+@every_algorithm
+def test_a_huge_basket_among_ordinary_ones(algorithm):
+    ordinary = [[2 * k, 2 * k + 1] for k in range(5000)] + [[0, 1, 2]]
+    found = as_dict(mine([*ordinary, list(range(10_000))], min_count=2, algorithm=algorithm))
+    assert len(found) == 10_000 + 5000 + 3
+    assert found[0, 1] == 3
+    assert found[0, 1, 2] == 2

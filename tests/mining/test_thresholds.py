@@ -1,0 +1,87 @@
+import random
+from fractions import Fraction
+
+import pytest
+
+from apriori_spark import InputError, mine, profile
+from apriori_spark.settings import ALGORITHMS, MiningOptions
+from tests.oracle import as_dict
+
+
+@pytest.mark.parametrize("support", [0.07, "7%", "0.07"])
+def test_an_itemset_exactly_at_the_support_is_kept(support):
+    # 0.07 * 100 is 7.000000000000001 in floating point, so a plain ceiling would demand 8.
+    found = as_dict(mine([["a", "b"]] * 7 + [["c"]] * 93, min_support=support))
+    assert found == {("a",): 7, ("b",): 7, ("c",): 93, ("a", "b"): 7}
+
+
+def test_a_support_comes_back_to_the_count_that_it_was_made_from():
+    rng = random.Random(0)
+    for _ in range(2000):
+        baskets = rng.randint(1, 10 ** rng.randint(1, 10))
+        count = rng.randint(1, baskets)
+        assert MiningOptions(min_support=count / baskets).floor(baskets) == count
+    assert MiningOptions(min_support=Fraction(5, 6)).floor(6) == 5
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"min_support": 50}, "50%.*--min-count"),
+        ({"min_support": 0}, "above 0"),
+        ({"min_support": float("nan")}, "a number such as"),
+        ({"min_count": 0.5}, "whole number"),
+        ({"min_count": 2, "min_support": 0.1}, "not both"),
+        ({"min_length": 3, "max_length": 2}, "above --max-length"),
+        ({"only": "maximal", "top_k": 5}, "needs --min-support"),
+        ({"min_suport": 0.1}, "Did you mean min_support"),
+    ],
+)
+def test_bad_options_name_the_cure(options, words):
+    with pytest.raises(InputError, match=words):
+        mine([["a"]], **options)
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_no_hidden_length_limit(algorithm):
+    baskets = [list("abcdefghijkl")] * 2 + [["z"]]
+    assert len(mine(baskets, min_support=0.6, algorithm=algorithm)) == 4095
+    assert len(mine(baskets, min_support=0.6, algorithm=algorithm, max_length=2)) == 78
+
+
+def test_an_empty_result_says_why():
+    itemsets = mine([["a"], ["b"], ["c"], ["d"]], min_support=0.5)
+    assert len(itemsets) == 0
+    assert "1 of 4 baskets" in itemsets.stats.notes[0]
+    assert "--min-support 0.2 (4 itemsets)" in itemsets.stats.notes[0]
+
+
+def test_an_item_that_no_basket_holds_is_pointed_out():
+    notes = mine([["tea"]], min_count=1, exclude="Tea").stats.notes
+    assert notes == ["No basket holds 'Tea', given to --exclude."]
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("baskets", [[], [[], []], [[None]]])
+def test_no_items_at_all(baskets, algorithm):
+    assert len(mine(baskets, algorithm=algorithm)) == len(mine(baskets, min_count=1, only="closed")) == 0
+    assert profile(baskets).distinct_items == 0
+
+
+def test_top_k_is_the_default_and_reports_its_threshold():
+    rng = random.Random(1)
+    baskets = [rng.sample(range(30), 8) for _ in range(500)]
+    itemsets = mine(baskets)
+    assert len(itemsets) == 1000
+    assert itemsets.stats.min_count == min(as_dict(itemsets).values())
+
+
+def test_the_profile_says_where_its_sample_is_too_small(monkeypatch):
+    monkeypatch.setattr("apriori_spark.api.PROFILE_SAMPLE_BYTES", 20_000)
+    rng = random.Random(2)
+    baskets = [rng.sample(range(40), 5) for _ in range(20_000)]
+
+    *judged, last = profile(baskets).estimates
+
+    assert last.itemsets is None
+    assert judged[-1].itemsets == pytest.approx(len(mine(baskets, min_count=judged[-1].min_count)), rel=0.5)
