@@ -80,8 +80,8 @@ class Dataset(Protocol[T_co]):
     def map(self, function: Callable[[Iterator[T_co], S], Iterable[U]], shared: S) -> "Dataset[U]":
         """Apply `function` to each partition."""
 
-    def shuffle(self: "Dataset[tuple[int, V]]", partitions: int) -> "Dataset[tuple[int, V]]":
-        """Move each (key, value) to partition `key % partitions`."""
+    def shuffle(self, partitions: int) -> "Dataset[T_co]":
+        """Move each value, an (integer key, anything) pair, to partition `key % partitions`."""
 
     def deal(self, partitions: int) -> "Dataset[T_co]":
         """Hand the values round to this many partitions."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import partial
 from itertools import chain
+from operator import itemgetter
 from typing import Any, Generic, NoReturn, Self
 
 from apriori_spark.engines.base import Files, S, T, U, V, reporting
@@ -96,23 +97,23 @@ class ThreadsDataset(Generic[T]):
 
         return ThreadsDataset(self._engine, [partial(part, n) for n in range(self.partitions)], self._ready)
 
-    def shuffle(self: "ThreadsDataset[tuple[int, V]]", partitions: int) -> "ThreadsDataset[tuple[int, V]]":
-        buckets: dict[int, deque[tuple[int, V]]] = {}
+    def shuffle(self: "ThreadsDataset[Any]", partitions: int) -> "ThreadsDataset[T]":
+        buckets: dict[int, deque[T]] = {}
 
         def fill() -> None:
             buckets.update({number: deque() for number in range(partitions)})
             for record in chain.from_iterable(self._each(list, self.partitions)):
                 buckets[record[0] % partitions].append(record)
 
-        def drain(number: int) -> Iterator[tuple[int, V]]:
+        def drain(number: int) -> Iterator[T]:
             while buckets[number]:  # records are freed as they are used
                 yield buckets[number].popleft()
 
         return ThreadsDataset(self._engine, [partial(drain, n) for n in range(partitions)], fill)
 
     def deal(self, partitions: int) -> "ThreadsDataset[T]":
-        numbered = self.map(lambda values, _: enumerate(values), None)
-        return numbered.shuffle(partitions).map(lambda records, _: (value for _, value in records), None)
+        numbered: ThreadsDataset[tuple[int, Any]] = self.map(lambda values, _: enumerate(values), None)
+        return numbered.shuffle(partitions).map(lambda records, _: map(itemgetter(1), records), None)
 
     def coalesce(self, partitions: int) -> "ThreadsDataset[T]":
         def part(numbers: Sequence[int]) -> Iterator[T]:

@@ -93,7 +93,8 @@ def harvest(baskets: Baskets, groups: Groups, group: int, capacity: int) -> harv
     state[harvests.MIN_LENGTH], state[harvests.MAX_LENGTH] = goal.min_length, goal.max_length
     state[harvests.TOP_K] = goal.top_k or 0
     crop = np.empty((capacity, 2), np.int32), np.empty(capacity, np.int64), state, groups.wanted, groups.seeds
-    MINERS[groups.algorithm](*baskets.arrays, len(groups.wanted), *groups.cuts[group : group + 2], crop)
+    begin, end = groups.cuts[group : group + 2]
+    MINERS[groups.algorithm](*baskets.arrays, len(groups.wanted), begin, end, crop)
     return crop
 
 

@@ -26,7 +26,8 @@ def by_length(itemsets):
 
 def test_beer_and_diapers(engine_name):
     shop = baskets(
-        "Bread Milk/Bread Diapers Beer Eggs/Milk Diapers Beer Coke/Bread Milk Diapers Beer/Bread Milk Diapers Coke"
+        "Bread Milk/Bread Diapers Beer Eggs/Milk Diapers Beer Coke/Bread Milk Diapers Beer/"
+        "Bread Milk Diapers Coke"
     )
     itemsets = mine(shop, min_support=0.6, engine=engine_name)
 

@@ -32,7 +32,7 @@ class SparkDataset(Generic[T]):
     def map(self, function: Callable[[Iterator[T], S], Iterable[U]], shared: S) -> "SparkDataset[U]":
         return SparkDataset(self._jobs, _apply(self._rdd, function, self._jobs.broadcast(shared)))
 
-    def shuffle(self, partitions: int) -> "SparkDataset[Any]":
+    def shuffle(self, partitions: int) -> "SparkDataset[T]":
         return SparkDataset(self._jobs, self._rdd.partitionBy(partitions, int))
 
     def deal(self, partitions: int) -> "SparkDataset[T]":
@@ -90,7 +90,7 @@ class SparkDataset(Generic[T]):
                     )
                 if [(len(value), zlib.crc32(value)) for value in values] != promised:
                     raise AprioriError(
-                        "An executor was lost while results were fetched, and they came out otherwise. Run again."
+                        "An executor was lost with results that could not be made again. Run again."
                     )
                 yield from map(pickle.loads, values)
                 start += len(promised)
