@@ -44,7 +44,7 @@ def open_engine(
 def files_at(path: str, options: EngineOptions | None = None) -> "Files":
     """The file system that holds `path`. Spark is started only if the path needs it."""
     options = options or EngineOptions()
-    if is_remote(path) or options.engine == "spark":
+    if is_remote(path) or options.engine == "spark" or (options.engine is None and is_submitted()):
         return open_engine(replace(options, engine="spark")).files(path)
     return LocalFiles()
 
