@@ -36,6 +36,7 @@ class Bench:
         self._environment = {
             "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
             "PYSPARK_PYTHON": sys.executable,
+            "PYTHONDONTWRITEBYTECODE": "",  # an installed package has its bytecode
             "SPARK_DRIVER_MEMORY": commands.HEAP,
             "SPARK_LOCAL_DIRS": str(self.scratch),
             "SPARK_LOCAL_IP": "127.0.0.1",

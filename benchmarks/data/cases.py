@@ -41,12 +41,13 @@ class Input:
 
     def file(self, name: str, write: Callable[[Path], None]) -> Path:
         """The path of a file or folder that is kept with this input, written if it isn't there."""
-        path, draft = self.folder / name, self.folder / "draft"
+        path, draft = self.folder / name, self.folder / f"draft-{name}"
         if not path.exists():
             shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir(parents=True)
             write(draft / name)
             (draft / name).rename(path)
+            draft.rmdir()
         return path
 
     @property
@@ -140,10 +141,10 @@ class Catalog:
         return small + self.large()
 
     def untuned(self) -> list[Case]:
-        shop = generators.shop
+        shop, distinct = generators.shop, f"{round(1_000_000 * self.scale):,} distinct items"
         cases = [
             self.synthetic("long baskets", partial(shop, items=5000, length=200, skew=0.3), 20_000, 0.02),
-            self.synthetic("distinct items", generators.with_serial_numbers, 250_000, 0.001),
+            self.synthetic(distinct, generators.with_serial_numbers, 250_000, 0.001),
             self.synthetic("long labels", generators.with_long_labels, 100_000, 0.001),
             self.synthetic("heavy skew", partial(shop, items=50_000, length=20, skew=1.4), 200_000, 0.002),
             self.synthetic("sorted order", generators.in_sorted_order, 200_000, 0.0005),

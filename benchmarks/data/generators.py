@@ -57,8 +57,8 @@ def in_sorted_order(rng: Generator, baskets: int) -> pa.ListArray:
 
 
 def all_frequent(rng: Generator, baskets: int) -> pa.ListArray:
-    """A fifth as many items as baskets, each in about 30 of them or more."""
-    return shop(rng, baskets, items=baskets // 5, skew=0)
+    """A fifth as many items as baskets, each in about 40 of them or more."""
+    return shop(rng, baskets, items=baskets // 5, length=8, skew=0)
 
 
 def with_one_giant(rng: Generator, baskets: int) -> pa.ListArray:

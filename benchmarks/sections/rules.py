@@ -1,5 +1,6 @@
 """Rules, and what is done with them: filters, recommendations, saved runs and the report."""
 
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +21,12 @@ def run(bench: Bench, sheet: Sheet) -> None:
     for case in bench.data.fimi("chess", bench.pick(2490, 2850)):  # a million rules
         _beside_mlxtend(bench, sheet, case)
         _saved_runs(bench, sheet, case, *bench.data.fimi("chess", bench.pick(2200, 2700)))
+    for case in bench.pick(bench.data.fimi("chess", 2850), []):  # warms both sides up
+        for side, task in product(spark.ESTIMATORS, (spark.model_rules, spark.transform)):
+            bench.time("spark", task, case, side, CONFIDENCE, slow=0)
     for case in bench.data.fimi("chess", bench.pick(2020, 2850)):  # a million with one item as consequent
         _beside_mllib(bench, sheet, case)
-    for case in bench.data.fimi("T10I4D100K", bench.pick(150, 500)):  # 50,000 of those
+    for case in bench.data.fimi(*bench.pick(("T10I4D100K", 150), ("chess", 2850))):  # 50,000 of those
         _recommendations(bench, sheet, case)
 
 

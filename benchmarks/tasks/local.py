@@ -25,7 +25,8 @@ _WARM_UP = [["a", "b", "c"], ["a", "b"], ["a", "b", "c"], []]
 def warm_up() -> None:
     baskets = pa.table({"items": generators.shop(np.random.default_rng(0), 5000)})
     for algorithm in ALGORITHMS:
-        mine(baskets, min_count=10, algorithm=algorithm).rules().to_arrow()
+        itemsets = mine(baskets, min_count=10, algorithm=algorithm)
+    itemsets.rules(significance=0.05).to_arrow()  # imports SciPy
 
 
 def mine_files(path: Path, **options: Any) -> int | str:
