@@ -8,9 +8,9 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import partial
 from itertools import chain
 from operator import itemgetter
-from typing import Any, Generic, NoReturn, Self
+from typing import Any, NoReturn, Self
 
-from apriori_spark.engines.base import Files, S, T, U, V, reporting
+from apriori_spark.engines.base import Dataset, Files, S, T, U, V, reporting
 from apriori_spark.engines.chunks import divide
 from apriori_spark.engines.local import LocalFiles, is_remote
 from apriori_spark.engines.readers import DirectReaders
@@ -73,7 +73,7 @@ class ThreadsEngine(DirectReaders):
             yield result
 
 
-class ThreadsDataset(Generic[T]):
+class ThreadsDataset(Dataset[T]):
     """A function per partition that gives its values, and the shuffles that have to run before them."""
 
     def __init__(

@@ -21,6 +21,7 @@ from apriori_spark.progress import log
 
 P = ParamSpec("P")
 R = TypeVar("R")
+_config: Any = numba.config  # its settings are made at import, where a type checker can't see them
 
 
 def routine(function: Callable[P, R]) -> Callable[P, R]:
@@ -53,11 +54,11 @@ def kernel(function: Callable[P, R], nogil: bool = True) -> Callable[P, R]:
 
 def _dispatcher(function: Callable[..., Any], nogil: bool) -> Any:
     folder = cache_folder()
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
+    usual, _config.CACHE_DIR = _config.CACHE_DIR, str(folder or "")
     try:
         return numba.njit(nogil=nogil, error_model="numpy", cache=folder is not None)(function)
     finally:
-        numba.config.CACHE_DIR = usual
+        _config.CACHE_DIR = usual
 
 
 @functools.cache
@@ -68,7 +69,7 @@ def cache_folder() -> Path | None:
     """
     here = Path(__file__).parent
     sources = sorted(here.glob("*.py"))
-    digest = hashlib.sha256(b"".join(map(Path.read_bytes, sources)) + b"%r" % numba.config.BOUNDSCHECK)
+    digest = hashlib.sha256(b"".join(map(Path.read_bytes, sources)) + b"%r" % _config.BOUNDSCHECK)
     places = [
         os.environ.get("NUMBA_CACHE_DIR"),
         here / "__pycache__",

@@ -55,7 +55,7 @@ def match(
                 held_by[codes[at]] = b
                 basket[size] = codes[at]
                 size += 1
-        sort_range(basket, np.int64(0), size)  # type: ignore[arg-type]
+        sort_range(basket, np.int64(0), size)
 
         # Visit the antecedents within the basket: extend `node` with the basket's items from `at` on.
         depth = node = at = 0
@@ -86,6 +86,6 @@ def match(
 
         for at in range(start, end):
             picked[at] = offers[best[picked[at]], 2]
-        sort_range(picked, start, end)  # type: ignore[arg-type]
+        sort_range(picked, start, end)
         ends[b + 1] = min(end, start + top)
     return len(offsets) - 1

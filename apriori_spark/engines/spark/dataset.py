@@ -5,12 +5,12 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from operator import itemgetter
-from typing import Any, Generic, Self
+from typing import Any, Self
 
 from pyspark import RDD, StorageLevel
 from pyspark.serializers import CPickleSerializer
 
-from apriori_spark.engines.base import S, T, U, V
+from apriori_spark.engines.base import Dataset, S, T, U, V
 from apriori_spark.engines.pool import in_runs
 from apriori_spark.engines.spark import tasks
 from apriori_spark.engines.spark.jobs import Jobs
@@ -20,7 +20,7 @@ FETCH_BYTES = 64 << 20
 """What one job brings to the driver: far below `spark.driver.maxResultSize` and the default heap."""
 
 
-class SparkDataset(Generic[T]):
+class SparkDataset(Dataset[T]):
     def __init__(self, jobs: Jobs, rdd: RDD) -> None:
         self._jobs = jobs
         self._rdd = rdd
