@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from statistics import geometric_mean
 from typing import Any
 
-from benchmarks.timing import STOPPED, Timing
+from benchmarks.timing import FAILED, STOPPED, Timing
 
 RIGHT = "right"
 INTERFACES = {"spark": "Python, Spark", "threads": "Python, threads"}
@@ -99,7 +99,8 @@ class Sheet:
     def memory(
         self, label: Sequence[str], ours: Timing, peer: str, theirs: Timing, goal: float, of: str = "memory"
     ) -> None:
-        ratio = getattr(ours, of) / getattr(theirs, of) if ours.done and getattr(theirs, of) else None
+        measured = ours.done and theirs.status != FAILED and getattr(theirs, of)
+        ratio = getattr(ours, of) / getattr(theirs, of) if measured else None
         self._add(Row(*label, peer=peer, ratio=ratio, at_most=True, bound=not theirs.done, goal=goal))
 
     def amount(self, label: Sequence[str], value: float | None, unit: str, goal: float) -> None:
