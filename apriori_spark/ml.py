@@ -219,6 +219,11 @@ class AprioriModel(Model, _AprioriParams, MLReadable["AprioriModel"], MLWritable
         return f"AprioriModel: uid={self.uid}, numTrainingRecords={self.itemsets.stats.baskets}"
 
 
+def _files(context: Any) -> HadoopFiles:
+    """Where Spark puts a model's metadata, so its data must go the same way."""
+    return HadoopFiles(context._jsc.hadoopConfiguration())
+
+
 class _ModelWriter(MLWriter):
     """`metadata/` as for any Spark ML model, and `data/` as a saved run."""
 
@@ -229,7 +234,7 @@ class _ModelWriter(MLWriter):
     def saveImpl(self, path: str) -> None:
         extra = {"basketType": self._model._baskets.jsonValue()}
         DefaultParamsWriter.saveMetadata(self._model, path, self.sc, extra)
-        store.save_run(self._model.itemsets, None, OutputOptions(f"{path}/data"), HadoopFiles(self.sc))
+        store.save_run(self._model.itemsets, None, OutputOptions(f"{path}/data"), _files(self.sc))
 
 
 class _ModelReader(MLReader[AprioriModel]):
@@ -239,7 +244,7 @@ class _ModelReader(MLReader[AprioriModel]):
             raise InputError(
                 f"{path} holds a {metadata['class']}, not an AprioriModel. Fit one, and save it."
             )
-        itemsets = store.load_run(f"{path}/data", HadoopFiles(self.sc))
+        itemsets = store.load_run(f"{path}/data", _files(self.sc))
         itemsets.session = self.sparkSession
         model = AprioriModel(itemsets, ArrayType.fromJson(metadata["basketType"]))._resetUid(metadata["uid"])
         DefaultParamsReader.getAndSetParams(model, metadata)

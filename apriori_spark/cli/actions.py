@@ -90,7 +90,7 @@ def recommend_for_files(run: str, inputs: Sequence[str], top: int, request: Requ
 
     settings = request.settings
     found = _make_rules(_load(run, request), request)
-    with open_engine(settings.engine, request.progress()) as engine:
+    with open_engine(settings.engine, request.progress(), in_order=True) as engine:
         source = describe(read_baskets(inputs), settings.input, engine)
         log.info("Input: %s", source.reading)
         files = engine.files(settings.output.output or run)

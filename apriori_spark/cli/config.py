@@ -50,7 +50,7 @@ def _read(path: str, engine: EngineOptions) -> dict[str, Any]:
         return tomllib.loads(_fetch(path, engine).decode("utf-8-sig"))
     except OSError as error:
         raise InputError(f"Can't read the settings file {path}: {error.strerror or error}.") from None
-    except ValueError as error:
+    except (tomllib.TOMLDecodeError, UnicodeError) as error:
         cure = 'Save it as UTF-8, with lines such as: min-support = "1%"'
         raise InputError(f"The settings file {path} is not valid TOML: {error}. {cure}") from None
 

@@ -9,8 +9,8 @@ def _words(text: str) -> frozenset[str]:
 
 
 MISSING = _words(r"? - na n/a nan null none <na> #n/a \n") | {""}
-PRESENT = _words("1 1.0 true t yes y x wahr vrai verdadero ja oui")
-ABSENT = MISSING | _words("0 0.0 false f no n falsch faux falso nein non")
+PRESENT = _words("1 1.0 true t yes y x wahr vrai verdadero ja oui sí sim")
+ABSENT = MISSING | _words("0 0.0 false f no n falsch faux falso nein non não")
 FLAGS = PRESENT | ABSENT
 
 NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:[.,][0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
@@ -66,7 +66,7 @@ def says_id(name: str) -> bool:
 
 def heads_line(name: str) -> bool:
     """Whether a header that ends with this name may stand over any number of cells."""
-    return role(name) == "items" or squeezed(name) in ("item", "product")
+    return role(name) == "items" or squeezed(name) in ("item", "product", "basket", "transaction")
 
 
 def series(names: Sequence[str]) -> tuple[str, list[int]]:

@@ -7,43 +7,49 @@ itemset is a bit mask over its items, of which there are at most 31: a longer on
 import numpy as np
 from numpy import ndarray
 
-from apriori_spark.kernels.jit import kernel, routine
+from apriori_spark.kernels.jit import inline, kernel
 from apriori_spark.kernels.trie import find_child, move_to
 
 IN_ANTECEDENT, IN_CONSEQUENT = 1, 2
 
 
-@routine
-def descend(item: ndarray, first_child: ndarray, node: int, items: ndarray, mask: int) -> int:
-    """The node that adds to `node` the `items` in `mask`, which all come after its own."""
-    j = 0
-    while mask >> j:
+@inline
+def count_of(
+    item: ndarray, first_child: ndarray, count: ndarray, items: ndarray, parts: ndarray, union: int,
+    length: int, mask: int,
+) -> int:  # fmt: skip
+    """The count of a part of `union`. `parts` remembers, by mask, the last union asked for and its node."""
+    known, start = mask, length
+    while known and parts[known, 0] != union:
+        start -= 1
+        known &= ~(1 << start)
+    node = np.int64(parts[known, 1])
+    for j in range(start, length):
         if mask >> j & 1:
-            node = find_child(item, first_child, node, items[j])
-        j += 1
-    return node
+            node, known = find_child(item, first_child, node, items[j]), known | 1 << j
+            parts[known, 0], parts[known, 1] = union, node
+    return count[node]
 
 
-@routine
+@inline
 def is_redundant(
-    item: ndarray, first_child: ndarray, count: ndarray, items: ndarray, whole: int, left: int,
-    confidence: float,
+    item: ndarray, first_child: ndarray, count: ndarray, items: ndarray, parts: ndarray, union: int,
+    length: int, left: int, confidence: float,
 ) -> bool:  # fmt: skip
-    """Whether a proper, non-empty part of the mask `left` gives the rest of `whole` with this confidence."""
-    root, right = 0, whole ^ left
+    """Whether a proper, non-empty part of the mask `left` gives the union's other items as confidently."""
+    right, found = ((1 << length) - 1) ^ left, False
     for thorough in range(2):  # dropping a single item settles most rules, so that is tried first
         dropped = left & -left
-        while dropped != left and dropped != 0:
-            both = descend(item, first_child, root, items, left ^ dropped | right)
-            alone = descend(item, first_child, root, items, left ^ dropped)
-            if count[both] / count[alone] >= confidence:
-                return True
+        while not found and dropped != left and dropped != 0:
+            both = count_of(item, first_child, count, items, parts, union, length, left ^ dropped | right)
+            alone = count_of(item, first_child, count, items, parts, union, length, left ^ dropped)
+            found = both / alone >= confidence
             if thorough:
                 dropped = (dropped - left) & left
             else:
                 later = left & -(dropped << 1)
                 dropped = later & -later
-    return False
+    return found
 
 
 @kernel
@@ -64,6 +70,10 @@ def split(
     subsets = np.zeros((len(starts), len(starts)), np.int32)
     items = np.empty(len(starts), np.int32)
     stack = np.empty((len(starts), 4), np.int64)
+    widest = 0
+    while non_redundant and len(unions) and unions[-1] >= starts[widest + 1]:
+        widest += 1
+    parts = np.zeros((1 << widest, 2), np.int32)  # no more rows than the trie has nodes
     baskets = np.float64(count[0])
     made = length = 0
     for u in range(len(unions)):
@@ -100,7 +110,9 @@ def split(
                         lift = both * baskets / (given * count[grown]) if min_lift else 0.0
                         kept = lift >= min_lift and wanted_right & ~left != 0
                         if kept and non_redundant:
-                            kept = not is_redundant(item, first_child, count, items, whole, left, confidence)
+                            kept = not is_redundant(
+                                item, first_child, count, items, parts, union, length, left, confidence
+                            )
                         if kept:
                             if made == end:
                                 return made

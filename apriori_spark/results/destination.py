@@ -176,7 +176,9 @@ class Stage:
 def read_manifest(files: Files, folder: str, kind: Kind) -> dict[str, Any]:
     path = f"{folder}/{kind.manifest}"
     if files.kind(path) != "file":
-        raise InputError(f"{folder} is not a {kind.noun}: it has no {kind.manifest}.")
+        raise InputError(
+            f"{folder} is not a {kind.noun}: it has no {kind.manifest}. Name the folder that does."
+        )
     try:
         with files.download(path) as local:
             fields = json.loads(local.read_bytes())

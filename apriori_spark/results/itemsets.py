@@ -17,7 +17,7 @@ from apriori_spark.mining.stats import RunStats
 from apriori_spark.results.result import SHOWN_ROWS, Result, whole_number
 from apriori_spark.results.rows import ItemsetRows
 from apriori_spark.results.rules import Rules
-from apriori_spark.settings import MiningOptions, RuleOptions, split_options
+from apriori_spark.settings import DEFAULT_LIMIT, MiningOptions, RuleOptions, split_options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,10 +38,12 @@ class Itemsets(Result):
         session: Any = None,
         rejudge: Callable[[str], ndarray] | None = None,
         narrowed: str | None = None,
+        max_rules: int = DEFAULT_LIMIT,
     ) -> None:
         """`rejudge(kind)` mines one level deeper, to flag the nodes that are "closed" or "maximal"."""
         self.lattice, self.stats, self.options, self.rule_options = lattice, stats, options, rule_options
         self.session, self._rejudge, self.narrowed = session, rejudge, narrowed
+        self.max_rules = max_rules
         self.columns = ["items", "count", "support"]
         nodes = select(lattice, options)
         self.rows = ItemsetRows(lattice, nodes[self._verdicts(narrowed)[nodes]] if narrowed else nodes)
@@ -49,11 +51,8 @@ class Itemsets(Result):
     def rules(self, **options: Any) -> Rules:
         """The association rules. Options that are left out are the run's own, and None resets one."""
         (given,) = split_options(options, RuleOptions)
-        kept = {
-            name: value
-            for name, value in vars(self.rule_options or RuleOptions()).items()
-            if name not in options
-        }
+        own = self.rule_options or RuleOptions(max_rules=self.max_rules)
+        kept = {name: value for name, value in vars(own).items() if name not in options}
         return Rules(self, RuleOptions(**kept, **given))
 
     def closed(self) -> "Itemsets":
@@ -94,7 +93,14 @@ class Itemsets(Result):
 
     def _narrow(self, kind: str) -> "Itemsets":
         return Itemsets(
-            self.lattice, self.stats, self.options, self.rule_options, self.session, self._rejudge, kind
+            self.lattice,
+            self.stats,
+            self.options,
+            self.rule_options,
+            self.session,
+            self._rejudge,
+            kind,
+            self.max_rules,
         )
 
     def _verdicts(self, kind: str) -> ndarray:

@@ -34,7 +34,7 @@ def recommend_all(rules: "Rules", baskets: Any, top: int | None, options: dict[s
         whole_number("top", top, least=1)
     given, where = split_options(options, InputOptions, EngineOptions)
     frame = baskets if is_spark_frame(baskets) else None
-    with open_engine(EngineOptions(**where), frame=frame) as engine:
+    with open_engine(EngineOptions(**where), frame=frame, in_order=True) as engine:
         lazy = None if frame is None else _lazily(rules.recommender, frame, top, InputOptions(**given))
         if lazy is not None:
             return lazy

@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Iterable
 from dataclasses import asdict, fields
+from datetime import time, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +46,9 @@ def save_at(
 
 
 def save_run(itemsets: Itemsets, rules: Rules | None, options: OutputOptions, files: Files) -> None:
-    settings = asdict(itemsets.options) | ({} if rules is None else asdict(rules.options))
+    settings = asdict(itemsets.options) | (
+        {"max_rules": itemsets.max_rules} if rules is None else asdict(rules.options)
+    )
     with Destination(files, options.output or "", RUN, options.overwrite).staging() as stage:
         for result in (itemsets, rules):
             if result is not None:
@@ -87,6 +90,7 @@ def load_run(path: str | os.PathLike[str], files: Files) -> Itemsets:
             _build(MiningOptions, settings),
             None if run["rules"] is None else _build(RuleOptions, settings),
             narrowed=run["narrowed"],
+            max_rules=_build(RuleOptions, settings).max_rules,
         )
     except OSError as error:
         raise InputError(
@@ -156,7 +160,7 @@ def _build(record: Any, values: dict[str, Any]) -> Any:
 
 
 def _to_json(value: Any) -> Any:
-    """Items that JSON has no type for become text, which names them just as well."""
+    """Items that JSON has no type for become text, with a tag where text alone would not name them."""
     if isinstance(value, np.generic):
         value = str(value) if isinstance(value, np.datetime64) else value.item()
     if isinstance(value, dict):
@@ -165,12 +169,23 @@ def _to_json(value: Any) -> Any:
         return [_to_json(inner) for inner in value]
     if isinstance(value, bytes):
         return {"hex": value.hex()}
+    if isinstance(value, time):
+        return {"time": value.isoformat()}
+    if isinstance(value, timedelta):
+        return {"microseconds": value // timedelta(microseconds=1)}
     plain = math.isfinite(value) if isinstance(value, float) else isinstance(value, int | None)
     return value if plain else str(value)
 
 
 def _from_json(settings: dict[str, Any]) -> dict[str, Any]:
     def item(value: Any) -> Any:
-        return bytes.fromhex(value["hex"]) if isinstance(value, dict) else value
+        match value:
+            case {"hex": text}:
+                return bytes.fromhex(text)
+            case {"time": text}:
+                return time.fromisoformat(text)
+            case {"microseconds": number}:
+                return timedelta(microseconds=number)
+        return value
 
     return {name: list(map(item, v)) if isinstance(v, list) else v for name, v in settings.items()}

@@ -96,3 +96,9 @@ def test_a_file_sent_with_spark_submit_is_found_by_its_bare_name(mine, folder, m
     monkeypatch.setattr("apriori_spark.engines.shipped_file", lambda name: str(folder / "shipped" / name))
 
     assert "3 itemsets, by count" in mine("--config job.toml").rows
+
+
+def test_a_missing_file_is_not_called_invalid(mine):
+    done = mine("--config absent.toml")
+
+    assert (done.code, "no settings file" in done.err, "TOML" in done.err) == (2, True, False)

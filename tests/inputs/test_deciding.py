@@ -41,7 +41,25 @@ CLEAR = {
         ["tea", "jam"],
         ["jam", "tea", "egg"],
     ],
+    "a,b / x,y / x,y / x,y": [["a", "b"], ["x", "y"], ["x", "y"], ["x", "y"]],
+    "[new],tea,[old] / [new],[old]": [["[new]", "tea", "[old]"], ["[new]", "[old]"]],
+    "tea,[new] / tea,[new] / jam,[new]": [["tea", "[new]"], ["tea", "[new]"], ["jam", "[new]"]],
+    "茶\uff0c米 / 米\uff0c茶\uff0c盐 / 盐": [["茶", "米"], ["米", "茶", "盐"], ["盐"]],
+    "茶\u3000米 / 米": [["茶", "米"], ["米"]],
+    # Titles, comments and rules.
+    "Sales in May /  / tea,jam / tea / jam": [["tea", "jam"], ["tea"], ["jam"]],
+    "oat milk /  / tea,jam / tea / jam": [["oat milk"], ["tea", "jam"], ["tea"], ["jam"]],
+    "tea,jam / # second day / tea / # 2 pencil": [["tea", "jam"], ["tea"], ["# 2 pencil"]],
+    "% made by hand / 1 2 / # second day / 2": [["1", "2"], ["2"]],
+    "order,item / 1,tea / # second day / 1,jam": [["tea", "jam"]],
+    "``` / | TID | Items | / |---|---| / | 1 | tea, jam | / | 2 | tea | / ```": [["tea", "jam"], ["tea"]],
     # Ids.
+    "T100 I1,I2 / T200 I2 / T300 I2,I3": [["I1", "I2"], ["I2"], ["I2", "I3"]],
+    "T1\t1,3,4 / T2\t2,3,5 / T3\t1,2,3 / T4\t2,5": [list(row) for row in ("134", "235", "123", "25")],
+    "basket_id,basket / 1,tea;jam / 2,tea / 3,tea": [["tea", "jam"], ["tea"], ["tea"]],
+    "id,transaction / 1,tea jam / 2,jam / 3,egg tea": [["tea", "jam"], ["jam"], ["egg", "tea"]],
+    "basket / tea,jam / tea": [["tea", "jam"], ["tea"]],
+    "id,tuote1,tuote2,tuote3 / 1,7,8, / 2,8,9,7 / 3,9,,": [["7", "8"], ["7", "8", "9"], ["9"]],
     "T100,I1,I2 / T200,I2 / T300,I2,I3": [["I1", "I2"], ["I2"], ["I2", "I3"]],
     "T1 tea jam / T2 tea / T3 jam egg": [["tea", "jam"], ["tea"], ["jam", "egg"]],
     '1,"tea,jam" / 2,tea / 3,"jam,egg"': [["tea", "jam"], ["tea"], ["jam", "egg"]],
@@ -80,7 +98,12 @@ CLEAR = {
     "Bon;Artikel;Preis / 1;Tee;2,50 / 1;Brot;1,20 / 2;Tee;2,50": [["Tee", "Brot"], ["Tee"]],
     ",order,item / 0,1,tea / 1,1,jam / 2,2,tea": [["tea", "jam"], ["tea"]],
     "id,order_id,sku / 1,1,tea / 2,1,jam / 3,2,tea": [["tea", "jam"], ["tea"]],
+    "T1,tea / T1,jam / T2,tea": [["tea", "jam"], ["tea"]],
+    "key,value / 1,tea / 1,jam / 2,tea": [["tea", "jam"], ["tea"]],
+    "patient,code / p1,E11.9 / p1,I10 / p2,I10": [["E11.9", "I10"], ["I10"]],
     # One-hot.
+    "n,tea,jam / 1,1,0 / 2,1,1 / 3,0,1": [["tea"], ["tea", "jam"], ["jam"]],
+    "kassa,tea,jam / 1017,1,0 / 1004,1,1": [["tea"], ["tea", "jam"]],
     "tea,jam,egg / 3,1,0 / 1,0,0 / 0,2,12 / 2,5,0": [["tea", "jam"], ["tea"], ["jam", "egg"], ["tea", "jam"]],
     "tea,jam / 1,0 / 1,1 / 0,0": [["tea"], ["tea", "jam"], []],
     "tea,jam / Y,n / y,Y / N,N": [["tea"], ["tea", "jam"], []],
@@ -154,6 +177,7 @@ UNCLEAR = {
     "records with an item": records(
         "customer_id,gender,item", lambda r, n: [n, r.choice("MW"), r.choice(FOOD)]
     ),
+    "quantities or ids": "tea,jam\n2,0\n1,3\n2,1\n",
     "two arrays": '{"seen": ["a"], "bought": ["b"]}\n',
 }
 
@@ -254,6 +278,9 @@ def test_ids_come_before_the_items_when_asked_for(file, layout):
         ("order,item / 1,tea", {"header": False, "layout": "baskets"}, [["order", "item"], ["1", "tea"]]),
         ("a::b c / a", {"separator": "::"}, [["a", "b c"], ["a"]]),
         ("a\tb,c / a", {"separator": "\\t"}, [["a", "b,c"], ["a"]]),
+        ("a;b / b;a / a", {"separator": ","}, [["a;b"], ["b;a"], ["a"]]),
+        ("a|b / b|a / a", {"separator": "tab", "layout": "baskets"}, [["a|b"], ["b|a"], ["a"]]),
+        ('"a,b" / "b,c"', {"separator": ","}, [["a", "b"], ["b", "c"]]),
         ("9 1 2 / 8 1", {"basket_column": "1"}, [["1", "2"], ["1"]]),
         ("tea,jam / 1,0 / 1,1", {"layout": "table"}, [["tea=1", "jam=0"], ["tea=1", "jam=1"]]),
         ("tea,jam / 1,0 / 1,1", {"ignore_column": "tea"}, [[], ["jam"]]),

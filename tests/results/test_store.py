@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from apriori_spark import InputError, load, mine
+from apriori_spark import InputError, LimitError, load, mine
 from apriori_spark.results import rows
 from apriori_spark.settings import FORMATS
 from tests import oracle
@@ -171,3 +171,19 @@ def test_a_run_that_cannot_be_read_says_why(tmp_path, name, damage, message):
 
     with pytest.raises(InputError, match=message):
         load(tmp_path / "run")
+
+
+def test_a_limit_on_rules_asks_for_none_but_holds_for_later_ones(tmp_path):
+    itemsets = mine([["a", "b", "c"]] * 2, min_count=1, max_rules=5, output=tmp_path / "run")
+    assert not (tmp_path / "run" / "rules").exists()
+    for found in (itemsets, itemsets.closed(), load(tmp_path / "run")):
+        with pytest.raises(LimitError, match="more than 5 rules"):
+            found.rules(min_confidence=0.5)
+        assert len(found.rules(max_rules=12)) == 12
+
+
+@pytest.mark.parametrize("items", [[dt.time(1), dt.time(2)], [dt.timedelta(1), dt.timedelta(2)]])
+def test_filters_on_times_survive_saving(tmp_path, items):
+    mine([items], min_count=1, containing=items[:1], output=tmp_path / "run")
+
+    assert [row["items"] for row in load(tmp_path / "run")] == [items[:1], items]

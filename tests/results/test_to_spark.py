@@ -66,10 +66,15 @@ def test_many_batches_keep_their_order_and_the_session_its_settings(spark, route
         ("interval day to second", dt.timedelta(days=1)),
     ],
 )
-def test_items_keep_their_spark_type(spark, route, kind, item):
-    baskets = spark.createDataFrame([([item],)], f"items array<{kind}>")
+def test_items_keep_their_spark_type(spark, monkeypatch, kind, item):
+    baskets = spark.createDataFrame([([item],)], f"items array<{kind}>").coalesce(1)
+    itemsets = mine(baskets, min_count=1, partitions=1)
+    staged = itemsets.to_spark()
+    monkeypatch.setattr(export, "MOST_STAGED", 0)
 
-    assert_df_equality(mine(baskets, min_count=1).to_spark().select("items"), baskets)
+    for frame in (staged, itemsets.to_spark()):
+        assert frame.schema["items"].dataType.simpleString() == f"array<{kind}>"
+        assert frame.first()["items"] == [item]
 
 
 def test_a_type_that_spark_lacks_is_widened(spark, route):
@@ -80,7 +85,7 @@ def test_a_type_that_spark_lacks_is_widened(spark, route):
 
 def test_spark_reads_a_run_saved_through_hadoop(spark, tmp_path):
     rules = mine([['9" pan', "a,b"]] * 2, min_count=1).rules()
-    files = HadoopFiles(spark.sparkContext)
+    files = HadoopFiles(spark.sparkContext._jsc.hadoopConfiguration())
 
     for format in ("json", "parquet"):
         store.save_run(rules.itemsets, rules, OutputOptions(f"file:{tmp_path}/a b", format, True), files)

@@ -19,12 +19,13 @@ from apriori_spark.inputs.layouts.categorical import Categorical
 from apriori_spark.inputs.layouts.long import Long
 from apriori_spark.inputs.layouts.onehot import OneHot
 from apriori_spark.inputs.table import Table, listed, mixed_types, option, shown
-from apriori_spark.inputs.vocabulary import ITEM_ROLES, heads_line
+from apriori_spark.inputs.vocabulary import ID_ROLES, ITEM_ROLES, heads_line, says_id, squeezed
 from apriori_spark.settings import InputOptions
 from apriori_spark.text import counted
 
 
 def choose_layout(table: Table, options: InputOptions) -> Layout:
+    _spare_items(table.columns)
     seen = Evidence(table, options)
     if not (seen.free or seen.item):
         raise InputError(
@@ -44,6 +45,18 @@ def choose_layout(table: Table, options: InputOptions) -> Layout:
         "table": _table,
     }
     return builders[name](seen)
+
+
+def _spare_items(columns: list[Column]) -> None:
+    """If every name could head ids, as in `id,basket` or `patient,code`, the last may head the items."""
+    if not columns or any(column.role not in (*ID_ROLES, "date", "place") for column in columns):
+        return
+    last = columns[-1]
+    several = not (last.codes or last.dated) and any(re.search("[,;| ]", value) for value in last.known)
+    if squeezed(last.label) == "code":
+        last.role = "item"
+    elif last.role == "basket" and (several or len(columns) == 1) and not says_id(str(last.label)):
+        last.role = "items"
 
 
 def _baskets(seen: Evidence) -> Layout:
@@ -80,7 +93,8 @@ def _list_column(seen: Evidence) -> Column | None:
         return None
     if not seen.table.named and len(seen.data) > 1:  # where a second cell is a second item
         last = seen.data[-1]
-        return last if last.bracketed and last.counts.total() == seen.height else None
+        full = last.bracketed and last.counts.total() == seen.height
+        return last if full and any(re.search("[,'\"]", value) for value in last.known) else None
     lists = [column for column in seen.data if seen.within(column)]
     return min(lists, key=lambda column: column.role not in ITEM_ROLES, default=None)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from apriori_spark.errors import InputError
 from apriori_spark.inputs import vocabulary
-from apriori_spark.inputs.column import ENOUGH_ROWS, MANY_VALUES, Column
+from apriori_spark.inputs.column import ENOUGH_ROWS, MANY_VALUES, Column, left_packed, repeat_share
 from apriori_spark.inputs.formats.cells import SPACE
 from apriori_spark.inputs.formats.separator import common_mark, given_separator
 from apriori_spark.inputs.layouts.baskets import BRACKETS
@@ -71,7 +71,10 @@ class Evidence:
     def slots(self) -> list[Column]:
         """The columns that are numbered as places in a basket: item1, item2, item3, or 0, 1, 2."""
         stem, positions = vocabulary.series([str(column.label) for column in self.data])
-        return [self.data[at] for at in positions] if self.table.named and vocabulary.is_slot(stem) else []
+        numbered = [self.data[at] for at in positions] if self.table.named else []
+        return (
+            numbered if vocabulary.is_slot(stem) or (numbered == self.data and _pad_codes(numbered)) else []
+        )
 
     @cached_property
     def height(self) -> int:
@@ -106,7 +109,9 @@ class Evidence:
         sole = column is self.item or (self.item is None and self.data == [column])
         if sole and self.table.lines is None and self.options.separator is not None:
             return given_separator(self.options.separator)
-        alone = len(self.table.columns) == 1 and column.role != "item" and self.options.separator is None
+        if len(self.table.columns) == 1 and self.options.separator is not None:
+            return None  # the line was cut as asked
+        alone = len(self.table.columns) == 1 and column.role != "item"
         plural = alone or column.role == "items" or (sole and self.options.layout == "baskets")
         if column.numeric and not (plural or column is self.item):
             return None
@@ -212,6 +217,13 @@ class Evidence:
         spaced = self.table.lines is not None and self.table.lines.spaced
         counted = first.rising and int(first.values[-1]) - int(first.values[0]) == self.height - 1
         return counted and not spaced and self.height >= ENOUGH_ROWS and not others[0].rising
+
+
+def _pad_codes(columns: list[Column]) -> bool:
+    """Whether rows list different codes and then blanks, which neither quantities nor answers do."""
+    if not columns or not all(column.codes and not column.flags for column in columns if column.known):
+        return False
+    return "" in columns[-1].values and left_packed(columns) and repeat_share(columns) < 0.1
 
 
 def _are_lists(column: Column, mark: str) -> bool:

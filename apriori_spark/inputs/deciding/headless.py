@@ -29,6 +29,8 @@ def recognise_headless(seen: Evidence) -> str:
     apart = first.codes and not second.codes and not interchangeable([first, second])
     if apart and len(columns) == 2 and (first.grouped or seen.ids == [first]):
         return "long"
+    if apart and len(columns) == 2 and first.repeats and first.all_match(vocabulary.BASKET_ID):
+        return "long"
     if len(seen.data) > 2 and all(column.flags for column in seen.data) and repeat_share(seen.data) > 0.5:
         numbered = {"--no-header --layout onehot": "each column is an item, named by its number"}
         raise seen.undecided("there is no header to name the flags", numbered | AS_BASKETS)

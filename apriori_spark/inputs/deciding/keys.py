@@ -1,7 +1,7 @@
 """Whether rows are parts of baskets, and if so, which columns are the key and the item."""
 
 from apriori_spark.inputs.column import ENOUGH_ROWS, MANY_VALUES, Column, interchangeable
-from apriori_spark.inputs.deciding.columns import AS_ANY_LONG, AS_BASKETS, Evidence, as_long
+from apriori_spark.inputs.deciding.columns import AS_ANY_LONG, AS_BASKETS, AS_ONEHOT, Evidence, as_long
 from apriori_spark.inputs.table import LEAST_SAMPLE_ROWS
 from apriori_spark.inputs.vocabulary import ITEM_ROLES, says_id
 
@@ -12,7 +12,7 @@ def is_long(seen: Evidence) -> bool:
     """Whether the long layout is plausible. `key_and_item` asks the user if it is not also clear."""
     columns = [*seen.keys, *seen.free]
     if len(seen.data) == 1 and seen.ids:
-        return seen.data[0].role != "measure"
+        return seen.data[0].role != "measure" or not seen.data[0].numeric
     if len(columns) == 2:
         return _is_pair(seen, *columns)
     marks = all(column.amounts or column.dated for column in seen.data)
@@ -73,6 +73,14 @@ def _is_pair(seen: Evidence, first: Column, second: Column) -> bool:
     distinct = len(set(zip(first.values, second.values, strict=True)))
     if 2 * distinct <= seen.height and len(first.known) <= MANY_VALUES:
         return False
+    if (
+        first.numeric
+        and second.amounts
+        and second.absences
+        and not first.grouped
+        and seen.height < ENOUGH_ROWS
+    ):
+        raise seen.undecided("the numbers may be quantities or ids", AS_ONEHOT | as_long([first], second))
     if first.codes or first.dated or (first.repeats and len(first.known) > MANY_VALUES):
         return True
     if seen.table.declared or "attribute" in (first.role, second.role) or first.numeric:

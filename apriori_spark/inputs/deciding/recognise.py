@@ -50,11 +50,19 @@ def row_labels(seen: Evidence) -> list[Column]:
     for column in seen.data[:-1]:
         numbers = column.rising if seen.height < ENOUGH_ROWS else column.unique and column.codes
         names = not column.amounts and (column.unique or len(column.known) > ENOUGH_ROWS) and seen.height > 1
-        counted = numbers and seen.height >= 5 and not (labels or seen.ids) and column.role != "measure"
+        counted = (numbers and seen.height >= 5) or _numbers_flags(column, seen.data[1:])
+        counted &= not (labels or seen.ids) and column.role != "measure"
         if column.flags or not (column.dated or names or counted):
             break
         labels.append(column)
     return labels
+
+
+def _numbers_flags(first: Column, others: list[Column]) -> bool:
+    """Whether, in even a few rows, the only column that is not flags counts up or has long numbers."""
+    if not (first.unique and first.codes and len(others) > 1 and all(column.flags for column in others)):
+        return False
+    return (first.rising and len(first.values) > 2) or min(map(len, first.values)) > 2
 
 
 def _holds_baskets(seen: Evidence, item: Column) -> bool:

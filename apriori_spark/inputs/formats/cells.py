@@ -38,7 +38,9 @@ def split_cells(data: bytes, separator: str, path: str) -> tuple[pa.ListArray, b
         return digits, b""
     if separator == SPACE:
         data = data.replace(b"\t", b" ")
-        data = data if data.isascii() else data.replace("\xa0".encode(), b" ")
+        data = (
+            data if data.isascii() else data.replace("\xa0".encode(), b" ").replace("\u3000".encode(), b" ")
+        )
     marked, unfinished = data.replace(b"\n", _ROW_END).replace(between, b"\n"), b""
     if b'"' in marked and not pc.match_substring_regex(pa.scalar(marked), _WELL_QUOTED).as_py():
         marked, unfinished = _requoted(marked, between, path)

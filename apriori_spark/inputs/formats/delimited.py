@@ -72,12 +72,10 @@ class _Start:
         rows = _as_lists(cells[:height])
         stated = int(stated_separator(head.data[:100].decode(errors="ignore")) is not None)
         wrapped = separator not in (SPACE, NONE) and (main is None or main.dialect.inner)
-        if wrapped and (inner := _inner_separator(rows[stated:])):
+        if wrapped and (inner := _inner_separator(rows[stated:])) and (guarded or inner == separator):
             self.dialect = replace(self.dialect, inner=inner)
             rows = _as_lists(self.dialect.split(head.data, self.path)[0][:height])
-        self.skip = next(
-            (at for at, row in enumerate(rows) if at >= stated and not _is_comment(row, separator)), stated
-        )
+        self.skip = next((at for at, row in enumerate(rows) if at >= stated and not _is_comment(row)), stated)
         self.rows = rows[self.skip :]
         self.labels: list[str] = []
 
@@ -214,10 +212,8 @@ def _inner_separator(rows: list[Row]) -> str | None:
     return None
 
 
-def _is_comment(row: Row, separator: str) -> bool:
-    """Prose after a `#`, as opposed to a header that starts with one."""
-    if separator == SPACE:
-        return row[0] == "#"
+def _is_comment(row: Row) -> bool:
+    """Prose after a `#`, which may hold the separator, as opposed to a header that starts with one."""
     return row[0].startswith("# ") and extent(row) <= max(1, sum(cell.count(" ") for cell in row) // 2)
 
 

@@ -10,13 +10,15 @@ import pyarrow.compute as pc
 
 from apriori_spark.engines.base import Lines
 from apriori_spark.inputs.arrays import flags, keep_items, lengths, offsets_of, plain, row_of
-from apriori_spark.inputs.formats.cells import open_quote, split_cells
+from apriori_spark.inputs.formats.cells import SPACE, open_quote, split_cells
 from apriori_spark.inputs.formats.text import PIECE_BYTES, line_at
 from apriori_spark.inputs.table import REST, Rows, row_error
 from apriori_spark.inputs.vocabulary import TOTAL
 from apriori_spark.text import counted
 
-LABEL = re.compile(rb"(?m)^([A-Za-z]* ?\d+) ?: ")
+LABEL = re.compile(rb"(?m)^([A-Za-z]* ?\d+(?= ?: )|T\d+(?= \w))(?: ?:)? ")
+_RULE = r"^(?:[:+]?(?:---|===)[-=:+]*|```\w*)$"
+_REMARK_MARKS = (b"#", b"%", b"`", b"---", b"===")
 _AMOUNT = re.compile(r"\W*\d[\d\W]*")
 
 
@@ -28,7 +30,7 @@ class Dialect:
     foreign: bytes = b""
     """Marks that the head lacks, and that would have been taken for the separator."""
     labelled: bool = False
-    """Whether lines start with an id and a colon, as in `T1: tea, jam`."""
+    """Whether lines start with an id that is set off in another way, as in `T1: tea, jam`."""
     skip: int = 0
     """Rows at the top that are no data: titles and the header."""
     header: tuple[str, ...] = ()
@@ -47,6 +49,8 @@ class Dialect:
             cells, unclosed = split_cells(joined.as_buffer().to_pybytes() + b"\n", self.inner, path)
             if unclosed:
                 raise open_quote(path, unclosed)
+        if any(mark in data for mark in _REMARK_MARKS):
+            cells = _without_remarks(cells, self.separator)
         return cells, unfinished
 
 
@@ -106,6 +110,22 @@ def _data_cells(
             yield path, cells
     if unfinished:
         raise open_quote(last, unfinished)
+
+
+def _without_remarks(cells: pa.ListArray, separator: str) -> pa.ListArray:
+    """Drop comment lines, and the rules and fences that text tables are drawn with."""
+    words, spaced = cells.values.dictionary, separator == SPACE
+    rules = pc.match_substring_regex(words, _RULE)
+    comments = pc.match_substring_regex(words, "^[#%]$" if spaced else r"^# \pL")
+    if not (rules.true_count or comments.true_count):
+        return cells
+    values, starts = cells.flatten(), offsets_of(lengths(cells))[:-1]
+    filled, ruled = (
+        np.add.reduceat(flags(mask), starts, dtype=np.int32)
+        for mask in (values.is_valid(), rules.take(values.indices))
+    )
+    commented = flags(comments.take(values.indices))[starts] & (spaced | (filled == 1))
+    return cells.filter(~commented & (ruled < filled))
 
 
 def _without_header(cells: pa.ListArray, header: Sequence[str]) -> pa.ListArray:

@@ -49,8 +49,10 @@ def title_height(rows: list[Row], data: bytes, spaced: bool) -> int:
     """How many rows are a title over baskets: phrases that never recur, set off by the only blank line."""
     title, *blocks = _BLANK_LINES.split(data[: 1 << 14].strip(b"\n"))
     height = title.count(b"\n") + 1
-    if len(blocks) != 1 or height > _fresh_rows(rows) or len(rows) < ENOUGH_ROWS:
+    if len(blocks) != 1 or height > _fresh_rows(rows):
         return 0
+    if len(rows) < ENOUGH_ROWS and (spaced or len(rows) < 3 * height or rows[0][0].count(" ") < 2):
+        return 0  # among few rows, any name may occur just once
     phrases = (
         extent(row) > 1 and row[0].isalpha() if spaced else extent(row) == 1 and " " in row[0]
         for row in rows[:height]
@@ -149,6 +151,8 @@ class _Candidate:
         if any(map(_is_unlike, filled)):
             return True
         flagged = all(column.flags for column in self.columns) and any(c.known for c in self.columns)
+        # A table marks presence in one way, so x beside y are items.
+        flagged &= not {"x", "y"} <= {value.lower() for column in self.columns for value in column.known}
         if (
             flagged
             and self.rectangular
@@ -219,7 +223,8 @@ def _is_unlike(column: Column) -> bool:
     name = column.name
     if not name:
         return column.rising
-    if NUMBER.fullmatch(name) or DATE.fullmatch(name) or name.lower() in FLAGS or not column.known:
+    numbers = all(map(NUMBER.fullmatch, name.split(",")))
+    if numbers or DATE.fullmatch(name) or name.lower() in FLAGS or not column.known:
         return False
     words = column.flags and column.repeats and max(map(len, column.known)) > 1
     return (

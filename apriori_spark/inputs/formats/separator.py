@@ -1,6 +1,7 @@
 """Which separator a text file uses.
 
 `csv.Sniffer` looks for a character that every line holds equally often, so it gives up on baskets.
+CleverCSV copes with rows of any length, but cuts `0,5l cola;tea` and `7,tea;jam` at the wrong mark.
 """
 
 import re
@@ -23,6 +24,8 @@ MARKS = tuple(mark for mark in NAMES if mark != SPACE)
 _SPELLINGS = {name: mark for mark, name in NAMES.items()} | {"\\t": "\t", "whitespace": SPACE}
 _STATED = re.compile(r'\A\s*"?sep=([^"\n])"?[,;\t]*$', re.IGNORECASE | re.MULTILINE)
 _QUOTED = re.compile(r'"(?<![^,;|\s]")(?:[^"]++|"")*+"')
+_BRACKETED_CELL = re.compile(r"[\[{(][^\]})'\"(]*[\]})] *[,;|\t ].")  # as in `[new],tea`
+_WIDE_COMMAS = "\uff0c\u3001"  # as Chinese and Japanese keyboards type them
 _COMMON = 0.2
 _STEADY = 0.8
 
@@ -44,7 +47,8 @@ def find_separator(text: str, path: str) -> str:
     unquoted = _QUOTED.sub("_", text) if '"' in text else text
     lines = [line for line in map(str.strip, unquoted.split("\n")) if line and line[:2] != "# "]
     sample = lines[:SAMPLE_ROWS]
-    if sum(bool(LIST.fullmatch(line.rstrip(","))) for line in sample) > max(len(sample) / 2, len(sample) - 2):
+    lists = sum(bool(LIST.fullmatch(line.rstrip(","))) and not _BRACKETED_CELL.match(line) for line in sample)
+    if lists > max(len(sample) / 2, len(sample) - 2):
         return NONE
     present = any(mark in text for mark in MARKS)
     mark = (common_mark(sample) or common_mark(lines)) if present else None
@@ -55,6 +59,9 @@ def find_separator(text: str, path: str) -> str:
     body = "\n".join(lines)
     rare = max(MARKS, key=body.count)
     if rare not in body:
+        for comma in _WIDE_COMMAS:
+            if comma in body and _parts_recur(lines, comma):
+                return comma
         # Lines that are each quoted whole, where they need to be, are a CSV file of one column.
         quoted = [line.strip() for line in text.split("\n") if '"' in line]
         return "," if quoted and all(map(_QUOTED.fullmatch, quoted)) else SPACE
