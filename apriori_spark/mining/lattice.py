@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy import ndarray
 
+from apriori_spark.engines.pool import in_order
 from apriori_spark.kernels.trie import align, judge, spell
 from apriori_spark.mining.arrays import arrow, frozen
 from apriori_spark.mining.trie import Trie
@@ -60,19 +61,12 @@ class Lattice:
 def judge_all(trie: Trie) -> dict[str, ndarray]:
     """Which nodes have no superset in the trie with their count (closed), or none at all (maximal)."""
     closed, maximal = np.ones(len(trie), bool), np.ones(len(trie), bool)
-    for length in range(1, trie.depth + 1):
-        span = trie.span(length)
-        judge(
-            trie.item,
-            trie.parent,
-            trie.first_child,
-            trie.count,
-            length,
-            span.start,
-            span.stop,
-            closed,
-            maximal,
-        )
+
+    def judge_level(length: int) -> None:  # each writes only to the level above it
+        span, arrays = trie.span(length), (trie.item, trie.parent, trie.first_child, trie.count)
+        judge(*arrays, length, span.start, span.stop, closed, maximal)
+
+    list(in_order(judge_level, range(1, trie.depth + 1)))
     return {"closed": closed, "maximal": maximal}
 
 

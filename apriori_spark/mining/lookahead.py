@@ -79,7 +79,7 @@ class Lookahead:
         search, trie = self._search, self._search.trie
         least, room, levels = self._sample_threshold(), search.budget.guessed_candidates, []
         if len(candidates.items) >= min(room, search.budget.pass_candidates):
-            return []
+            return []  # no room, or the rest of this level is still being joined from the trie
         if least < 1 and search.engine.cheap_passes:
             return []
         while trie.depth + 1 < search.goal.max_length:
