@@ -4,6 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from apriori_spark.mining.arrays import offsets_of
+
 BATCH_ITEMS = 1 << 20
 # White space, and the invisible leftovers of exports: NUL, DOS's end of file, byte-order marks.
 PADDING = (
@@ -71,12 +73,6 @@ def flags(mask: pa.Array) -> np.ndarray:
 
 def lengths(lists: pa.Array) -> np.ndarray:
     return np.asarray(pc.list_value_length(lists).fill_null(0).to_numpy())
-
-
-def offsets_of(sizes: np.ndarray) -> np.ndarray:
-    offsets = np.zeros(len(sizes) + 1, np.int32)
-    np.cumsum(sizes, out=offsets[1:])
-    return offsets
 
 
 def lists_of(sizes: np.ndarray, values: pa.Array) -> pa.ListArray:

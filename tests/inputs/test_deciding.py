@@ -102,6 +102,7 @@ CLEAR = {
     "key,value / 1,tea / 1,jam / 2,tea": [["tea", "jam"], ["tea"]],
     "patient,code / p1,E11.9 / p1,I10 / p2,I10": [["E11.9", "I10"], ["I10"]],
     # One-hot.
+    "tea,jam / 1,1,0 / 2,1,1 / 3,0,1": [["tea"], ["tea", "jam"], ["jam"]],
     "n,tea,jam / 1,1,0 / 2,1,1 / 3,0,1": [["tea"], ["tea", "jam"], ["jam"]],
     "kassa,tea,jam / 1017,1,0 / 1004,1,1": [["tea"], ["tea", "jam"]],
     "tea,jam,egg / 3,1,0 / 1,0,0 / 0,2,12 / 2,5,0": [["tea", "jam"], ["tea"], ["jam", "egg"], ["tea", "jam"]],
@@ -209,6 +210,23 @@ def test_rows_of_equal_length_whose_values_recur_are_baskets(file, seed):
     blocks = [[1, 2]] * 40 + [[3, 4]] * 40 + [[5, 1]] * 40
     for rows in (numbers, with_repeats, blocks):
         assert baskets(file(text(rows))) == normal(map(str, row) for row in rows)
+
+
+def test_a_key_is_found_by_its_runs(file):
+    pairs = [
+        (f"u{number}@example.org", number, item) for number, basket in enumerate(shop()) for item in basket
+    ]
+    assert baskets(file(text((mail, item) for mail, _, item in pairs))) == normal(shop())
+    assert baskets(file(text([("tuote", "kuitti"), *((item, n) for _, n, item in pairs)]))) == normal(shop())
+    by_item = [[order, item] for item in range(100, 130) for order in range(5)]
+    assert len(baskets(file(text([("kuitti", "tuote"), *by_item])), layout="long")) == 5
+    random.Random(0).shuffle(pairs)
+    assert "--basket-column 1" in refusal(file(text((mail, item) for mail, _, item in pairs)))
+
+
+@pytest.mark.parametrize("title", ["Groceries", "Sales, May 2024"])
+def test_a_title_over_baskets_is_set_off_by_a_blank_line(file, title):
+    assert baskets(file(f"{title}\n\n{text(shop())}")) == normal(shop())
 
 
 def test_a_header_of_unknown_words_over_baskets_is_asked_about(file):

@@ -4,7 +4,7 @@ from collections import Counter
 
 from apriori_spark.errors import InputError
 from apriori_spark.inputs import vocabulary
-from apriori_spark.inputs.column import ENOUGH_ROWS, Column, interchangeable, repeat_share
+from apriori_spark.inputs.column import ENOUGH_ROWS, MANY_VALUES, Column, interchangeable, repeat_share
 from apriori_spark.inputs.deciding.columns import (
     AS_BASKETS,
     Evidence,
@@ -31,6 +31,10 @@ def recognise_headless(seen: Evidence) -> str:
         return "long"
     if apart and len(columns) == 2 and first.repeats and first.all_match(vocabulary.BASKET_ID):
         return "long"
+    if len(columns) == 2 and not lines.spaced and _names_baskets(first, second):
+        if first.grouped and not second.codes:
+            return "long"
+        apart = True
     if len(seen.data) > 2 and all(column.flags for column in seen.data) and repeat_share(seen.data) > 0.5:
         numbered = {"--no-header --layout onehot": "each column is an item, named by its number"}
         raise seen.undecided("there is no header to name the flags", numbered | AS_BASKETS)
@@ -63,6 +67,16 @@ def _are_records(seen: Evidence, columns: list[Column]) -> bool:
     if any(column.continuous for column in data) and not all(column.codes for column in data):
         return True
     return seen.height >= ENOUGH_ROWS and repeat_share(data) > 0.25 and _unevenness(data) > 0.3
+
+
+def _names_baskets(first: Column, second: Column) -> bool:
+    """Whether many values repeat in the first column and never stand in the second, as keys do."""
+    return (
+        first.repeats
+        and len(first.known) > MANY_VALUES
+        and first.counts.keys().isdisjoint(second.counts)
+        and second.repeats
+    )
 
 
 def _starts_with_key(columns: list[Column]) -> bool:

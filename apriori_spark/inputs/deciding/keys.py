@@ -83,6 +83,8 @@ def _is_pair(seen: Evidence, first: Column, second: Column) -> bool:
         raise seen.undecided("the numbers may be quantities or ids", AS_ONEHOT | as_long([first], second))
     if first.codes or first.dated or (first.repeats and len(first.known) > MANY_VALUES):
         return True
+    if _runs_of_ids(second) and not first.grouped:
+        return True
     if seen.table.declared or "attribute" in (first.role, second.role) or first.numeric:
         return False
     choices = as_long([first], second) | AS_BASKETS | seen.as_table
@@ -102,8 +104,14 @@ def _possible_keys(seen: Evidence) -> list[Key]:
         keys += [[owner, date] for owner in owners for date in dates]
     keys += [[column] for column in owners]
     if not keys and len(seen.free) + bool(seen.item) == 2:
-        return [[min(seen.free, key=lambda column: column.role in ITEM_ROLES)]]
+        first, last = seen.free[0], seen.free[-1]
+        swapped = _runs_of_ids(last) and not (first.codes or first.dated or first.grouped)
+        return [[min([last, first] if swapped else seen.free, key=lambda column: column.role in ITEM_ROLES)]]
     return keys or [[column] for column in dict.fromkeys([*_unnamed_keys(seen), *dates, *seen.ids])]
+
+
+def _runs_of_ids(column: Column) -> bool:
+    return column.codes and column.grouped and len(column.known) > MANY_VALUES
 
 
 def _unnamed_keys(seen: Evidence) -> list[Column]:

@@ -123,7 +123,7 @@ def _is_onehot(seen: Evidence) -> bool:
     if not others or seen.table.declared or 3 * len(sparse) < 2 * max(4, len(marks)):
         return False
     odd = min(
-        others[0].known, key=lambda v: v.lower() in vocabulary.FLAGS or bool(vocabulary.NUMBER.fullmatch(v))
+        others[0].known, key=lambda v: (v.lower() in vocabulary.FLAGS, bool(vocabulary.NUMBER.fullmatch(v)))
     )
     problem = f"most columns are one-hot, but {listed(others[:1])} holds '{shown(odd, 40)}'"
     without = {f"--layout onehot {option('--ignore-column', *others[:10])}": "each other column is an item"}

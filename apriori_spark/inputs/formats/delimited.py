@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from apriori_spark.engines.base import Dataset, Lines
 from apriori_spark.errors import InputError
-from apriori_spark.inputs.arrays import lengths, offsets_of
+from apriori_spark.inputs.arrays import lengths
 from apriori_spark.inputs.formats.cells import SPACE, open_quote
 from apriori_spark.inputs.formats.dialect import LABEL, Dialect, read_rows
 from apriori_spark.inputs.formats.header import (
@@ -19,6 +19,7 @@ from apriori_spark.inputs.formats.header import (
     extent,
     find_header,
     is_rectangular,
+    lacks_corner,
     text_columns,
     title_height,
 )
@@ -45,6 +46,7 @@ from apriori_spark.inputs.table import (
     unique_names,
 )
 from apriori_spark.inputs.vocabulary import LIST, folded, heads_line
+from apriori_spark.mining.arrays import offsets_of
 from apriori_spark.settings import InputOptions
 from apriori_spark.text import counted
 
@@ -77,6 +79,8 @@ class _Start:
             rows = _as_lists(self.dialect.split(head.data, self.path)[0][:height])
         self.skip = next((at for at, row in enumerate(rows) if at >= stated and not _is_comment(row)), stated)
         self.rows = rows[self.skip :]
+        if lacks_corner(self.rows):
+            self.rows[0] = ["", *self.rows[0]]
         self.labels: list[str] = []
 
     def take_header(self, position: int) -> None:

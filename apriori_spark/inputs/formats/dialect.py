@@ -9,11 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from apriori_spark.engines.base import Lines
-from apriori_spark.inputs.arrays import flags, keep_items, lengths, offsets_of, plain, row_of
+from apriori_spark.inputs.arrays import flags, keep_items, lengths, plain, row_of
 from apriori_spark.inputs.formats.cells import SPACE, open_quote, split_cells
 from apriori_spark.inputs.formats.text import PIECE_BYTES, line_at
 from apriori_spark.inputs.table import REST, Rows, row_error
 from apriori_spark.inputs.vocabulary import TOTAL
+from apriori_spark.mining.arrays import offsets_of
 from apriori_spark.text import counted
 
 LABEL = re.compile(rb"(?m)^([A-Za-z]* ?\d+(?= ?: )|T\d+(?= \w))(?: ?:)? ")
@@ -176,5 +177,5 @@ def _without(cells: pa.ListArray, positions: Sequence[int]) -> pa.ListArray:
 
 def _places(sizes: np.ndarray) -> np.ndarray:
     """The position of each cell in its row."""
-    offsets = offsets_of(sizes)
+    offsets = offsets_of(sizes).astype(np.int32)
     return np.arange(offsets[-1], dtype=np.int32) - np.repeat(offsets[:-1], sizes)

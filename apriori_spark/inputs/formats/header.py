@@ -10,7 +10,7 @@ from apriori_spark.errors import InputError
 from apriori_spark.inputs import vocabulary
 from apriori_spark.inputs.column import ENOUGH_ROWS, Column, interchangeable, left_packed, repeat_share
 from apriori_spark.inputs.table import shown
-from apriori_spark.inputs.vocabulary import CODE, DATE, FLAGS, NUMBER, NUMBERED
+from apriori_spark.inputs.vocabulary import CODE, DATE, FLAGS, ID_ROLES, NUMBER, NUMBERED
 from apriori_spark.settings import InputOptions
 
 Row = list[str]
@@ -53,11 +53,23 @@ def title_height(rows: list[Row], data: bytes, spaced: bool) -> int:
         return 0
     if len(rows) < ENOUGH_ROWS and (spaced or len(rows) < 3 * height or rows[0][0].count(" ") < 2):
         return 0  # among few rows, any name may occur just once
+    counts = Counter(filter(None, chain.from_iterable(rows[height:])))
+    if not spaced and ENOUGH_ROWS * (list(counts.values()).count(1) + 1) <= len(rows):
+        return height  # hardly a basket has a new item, and these rows have nothing else
     phrases = (
         extent(row) > 1 and row[0].isalpha() if spaced else extent(row) == 1 and " " in row[0]
         for row in rows[:height]
     )
     return height if all(phrases) else 0
+
+
+def lacks_corner(rows: list[Row]) -> bool:
+    """Whether the first row names every column but the row numbers, as R writes a table."""
+    if len(rows) < 4 or any(map(NUMBER.fullmatch, rows[0])) or vocabulary.role(rows[0][0]) in ID_ROLES:
+        return False
+    width = len(rows[0]) + 1
+    numbered = all(len(row) == width and row[0] == str(at) for at, row in enumerate(rows[1:], 1))
+    return numbered and width > 2 and not vocabulary.heads_line(rows[0][-1])
 
 
 def extent(row: Row) -> int:

@@ -9,10 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from apriori_spark.engines.base import Dataset, Engine
-from apriori_spark.inputs.arrays import as_items, flags, lengths, lists_of, offsets_of, plain, slices
+from apriori_spark.inputs.arrays import as_items, flags, lengths, lists_of, plain, slices
 from apriori_spark.inputs.layouts.base import basket_batch
 from apriori_spark.inputs.layouts.baskets import Cell
 from apriori_spark.inputs.table import Rows, Table, shown
+from apriori_spark.mining.arrays import offsets_of
 
 PARTITION_BYTES = 64 << 20
 SMALL_BYTES = 4 << 20
