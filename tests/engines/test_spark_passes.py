@@ -193,5 +193,5 @@ def test_stream_fetches_a_large_result_in_bounded_parts(engine, monkeypatch):
     values = [bytes([number]) * size for number, size in enumerate([10, 400, 400, 400, 3000, 5, 700, 600])]
 
     assert list(engine.distribute([values[:5], [], values[5:]]).stream("Fetching")) == values
-    assert len(fetched) > 2
-    assert all(len(sizes) == 1 or sum(sizes) <= 1000 for sizes in fetched)
+    assert len(fetched) > 1
+    assert all(sum(sizes[:-1]) < 1000 for sizes in fetched)

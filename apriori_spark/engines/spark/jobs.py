@@ -1,5 +1,7 @@
 """Running Spark jobs as a guest: named, watched, cancelled on failure, and leaving nothing behind."""
 
+import logging
+import signal
 import threading
 import uuid
 from collections.abc import Iterator
@@ -55,7 +57,7 @@ class Jobs:
         context.setLocalProperty(DESCRIPTION, f"apriori-spark: {step}")
         context.addJobTag(tag)
         try:
-            with reporting(self._progress, step), self._watching(tag), explained():
+            with reporting(self._progress, step), self._watching(tag), _interruptible(), explained():
                 yield
         except KeyboardInterrupt:
             context.cancelJobsWithTag(tag)
@@ -85,6 +87,27 @@ class Jobs:
                 if stages and not ended.is_set():
                     done = sum(stage.numCompletedTasks for stage in stages)
                     self._progress.update(done, sum(stage.numTasks for stage in stages))
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """PySpark 3.5 answers Ctrl-C on the connection that is waiting for the job, and fails to stop it."""
+    usual = signal.getsignal(signal.SIGINT)
+    is_pysparks = str(getattr(usual, "__module__", "")).startswith("pyspark")
+    if not is_pysparks or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def is_news(record: logging.LogRecord) -> bool:
+        return not str(record.msg).startswith("KeyboardInterrupt while sending")  # Py4J's stack trace
+
+    logging.root.addFilter(is_news)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+        logging.root.removeFilter(is_news)
 
 
 @contextmanager
