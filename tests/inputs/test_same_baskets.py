@@ -86,6 +86,18 @@ def test_workbook(tmp_path, layout):
     assert "sheet Sales and not Sheet" in read(tmp_path / "shop.xlsx")[0]
 
 
+@pytest.mark.parametrize(
+    ("cells", "separator"),
+    [(["order;item", "1;a", "1;b", "2;a"], None), (["a;b", "a"], ";"), (["a b", "a"], "space")],
+)
+def test_a_workbook_with_whole_lines_in_one_column(tmp_path, cells, separator):
+    book = openpyxl.Workbook()
+    for cell in cells:
+        book.active.append([cell])
+    book.save(tmp_path / "shop.xlsx")
+    assert baskets(tmp_path / "shop.xlsx", separator=separator) == [["a"], ["a", "b"]]
+
+
 @pytest.mark.parametrize("layout", [*(name for name in HEADED if name != "runs on"), "array"])
 def test_typed_tables(tmp_path, file, layout):
     header, *rows = LAYOUTS.get(layout, [["id", "basket"], *enumerate(SHOP)])

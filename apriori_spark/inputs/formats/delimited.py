@@ -57,11 +57,11 @@ _OPEN_LIST = re.compile(r"""\[(['"])[^]]*\1""")
 class _Start:
     """The first rows of one file, below any comments."""
 
-    def __init__(self, head: Head, separator: str, main: "_Start | None", guarded: bool) -> None:
-        """`guarded` means that no separator was given, so one that first appears further down is an error."""
+    def __init__(self, head: Head, separator: str, main: "_Start | None", given: str | None) -> None:
+        """Unless the user has `given` a separator, one that first appears further down is an error."""
         self.head, self.path = head, head.file.path
         seen = head.data + (main.head.data if main else b"")
-        foreign = bytes(mark for mark in b",;|" if guarded and separator == SPACE and mark not in seen)
+        foreign = bytes(mark for mark in b",;|" if not given and separator == SPACE and mark not in seen)
         top = [line for line in head.data[: 1 << 12].splitlines()[:TITLE_ROWS] if line.strip()]
         labels = {label[1] for label in map(LABEL.match, top) if label}
         labelled = main.dialect.labelled if main else len(labels) == len(top) > 2
@@ -74,7 +74,7 @@ class _Start:
         rows = _as_lists(cells[:height])
         stated = int(stated_separator(head.data[:100].decode(errors="ignore")) is not None)
         wrapped = separator not in (SPACE, NONE) and (main is None or main.dialect.inner)
-        if wrapped and (inner := _inner_separator(rows[stated:])) and (guarded or inner == separator):
+        if wrapped and (inner := _inner_separator(rows[stated:], given)):
             self.dialect = replace(self.dialect, inner=inner)
             rows = _as_lists(self.dialect.split(head.data, self.path)[0][:height])
         self.skip = next((at for at, row in enumerate(rows) if at >= stated and not _is_comment(row)), stated)
@@ -101,10 +101,14 @@ class _Start:
 
 
 def delimited_table(
-    heads: Sequence[Head], options: InputOptions, text: Callable[[bool], Dataset[Lines]], form: str = ""
+    heads: Sequence[Head], options: InputOptions, text: Callable[[bool], Dataset[Lines]], workbook: str = ""
 ) -> Table:
-    """The first head decides. `text` reads the files, each as one task if its argument says so."""
-    starts = _starts(heads, options)
+    """The first head decides. `text` reads the files, each as one task if its argument says so.
+
+    `workbook` describes the sheets that the text was made from, with commas between their cells.
+    """
+    given = None if options.separator is None else given_separator(options.separator)
+    starts = _starts(heads, "," if workbook else given, given)
     main = starts[0]
     spaced = main.dialect.separator == SPACE
     position = find_header(main.rows, options, spaced, main.path)
@@ -140,21 +144,17 @@ def delimited_table(
         columns=text_columns(names, labels, rows[: sample_height(len(names))]),
         read=read,
         size=expanded_size(head.file for head in heads),
-        form=_form(main, position is not None, form),
+        form=_form(main, position is not None, workbook),
         named=position is not None,
         lines=LineSample(rows, spaced, is_rectangular(rows, len(names)), read),
     )
 
 
-def _starts(heads: Sequence[Head], options: InputOptions) -> list[_Start]:
+def _starts(heads: Sequence[Head], known: str | None, given: str | None) -> list[_Start]:
     first, *others = heads
-    found = options.separator is None
-    separator = (
-        find_separator(first.data.decode(), first.file.path) if found else given_separator(options.separator)
-    )
-    main = _Start(first, separator, None, found)
-    own = [_own_separator(head, separator) if found else separator for head in others]
-    return [main, *(_Start(head, mark, main, found) for head, mark in zip(others, own, strict=True))]
+    separator = known or find_separator(first.data.decode(), first.file.path)
+    main = _Start(first, separator, None, given)
+    return [main, *(_Start(head, known or _own_separator(head, separator), main, given) for head in others)]
 
 
 def _own_separator(head: Head, usual: str) -> str:
@@ -210,10 +210,13 @@ def _as_lists(cells: pa.ListArray) -> list[Row]:
     return [flat[start:end] for start, end in pairwise(offsets_of(lengths(cells)).tolist())]
 
 
-def _inner_separator(rows: list[Row]) -> str | None:
-    if rows and all(extent(row) == 1 for row in rows) and not LIST.fullmatch(rows[-1][0]):
-        return common_mark([row[0] for row in rows])
-    return None
+def _inner_separator(rows: list[Row], given: str | None) -> str | None:
+    if not rows or any(extent(row) != 1 for row in rows) or LIST.fullmatch(rows[-1][0]):
+        return None
+    cells = [row[0] for row in rows]
+    if given is None:
+        return common_mark(cells)
+    return given if 5 * sum(given in cell for cell in cells) >= len(cells) else None
 
 
 def _is_comment(row: Row) -> bool:

@@ -4,7 +4,6 @@ import csv
 import io
 import zipfile
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -39,9 +38,7 @@ def workbook_table(files: Sequence[File], options: InputOptions, engine: Engine)
     if not heads:
         raise no_baskets(files[0].path)
     form = "workbook, " + shown("; ".join(dict.fromkeys(notes)))
-    return delimited_table(
-        heads, replace(options, separator=","), lambda _uncut: engine.scatter(pieces), form
-    )
+    return delimited_table(heads, options, lambda _uncut: engine.scatter(pieces), form)
 
 
 def _sheets(file: File, engine: Engine) -> dict[str, list[bytes]]:
