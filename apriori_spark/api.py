@@ -14,6 +14,7 @@ from apriori_spark import engines, inputs
 from apriori_spark.engines.base import Engine
 from apriori_spark.engines.local import is_remote
 from apriori_spark.errors import InputError
+from apriori_spark.kernels.jit import announce_compiling, nothing_is_compiled
 from apriori_spark.mining import advice, budget
 from apriori_spark.mining.census import Census, take_census
 from apriori_spark.mining.lattice import Lattice, verdicts_from
@@ -96,6 +97,8 @@ def _source(
 
 
 def _mine(engine: Engine, source: inputs.Source, options: MiningOptions) -> tuple[Lattice, RunStats, Census]:
+    if engine.name == "spark" and nothing_is_compiled():  # its workers compile first, and nobody hears them
+        announce_compiling()
     batches = source.baskets()
     started = time.perf_counter()  # after Spark's own start
     census = take_census(engine, batches, source.item_type, budget.BUDGET)

@@ -111,6 +111,11 @@ class _Announcer(event.Listener):
         pass
 
 
+def nothing_is_compiled() -> bool:
+    folder = cache_folder()
+    return folder is None or not any(folder.glob("*/*.nbi"))
+
+
 @functools.cache
 def announce_compiling() -> None:
     log.info("Compiling the kernels that this run needs. Later runs will find them ready.")

@@ -139,3 +139,27 @@ def count_kept(sizes: ndarray, kept: ndarray) -> ndarray:
             end += sizes[run]
         counts[run] += 1
     return counts
+
+
+@kernel
+def paths_to(item: ndarray, parent: ndarray, start: int, sizes: ndarray) -> tuple[ndarray, ndarray]:
+    """The part of the trie that leads to new children, of which node start + i has sizes[i] (int32).
+
+    Returns that part's nodes in order, from the empty set on: the item and the number of children of each.
+    """
+    room = start + len(sizes)
+    nodes, children = np.empty(room, np.int32), np.empty(room, np.int32)
+    first = room  # both are filled from the end
+    for i in range(len(sizes) - 1, -1, -1):
+        nodes[first - 1], children[first - 1] = start + i, sizes[i]
+        first -= sizes[i] > 0
+    for at in range(room - 1, -1, -1):
+        if at < first:
+            break
+        node, nodes[at] = nodes[at], item[nodes[at]]
+        if node > 0:
+            if first == at or nodes[first] != parent[node]:
+                first -= 1
+                nodes[first], children[first] = parent[node], 0
+            children[first] += 1
+    return nodes[first:], children[first:]

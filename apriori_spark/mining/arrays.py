@@ -44,8 +44,8 @@ def arrow(integers: ndarray) -> pa.Array:
 
 def even_cuts(costs: ndarray, parts: int) -> ndarray:
     """Ascending positions, from 0 to len(costs), that cut `costs` into at most `parts` runs of like total."""
-    ends = np.cumsum(costs, dtype=np.float64)
-    if len(ends) == 0:
-        return np.zeros(2, np.int64)
+    if parts <= 1 or len(costs) == 0:
+        return np.array([0, len(costs)])
+    ends = np.cumsum(costs).astype(np.float64)
     cuts = np.searchsorted(ends - costs / 2, ends[-1] * np.arange(1, parts) / parts)
     return np.array(sorted({0, *cuts.tolist(), len(costs)}))

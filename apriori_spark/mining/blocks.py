@@ -146,9 +146,10 @@ def _encode(parts: list[pa.Array]) -> tuple[ndarray, pa.Array]:
         numbers = list(map(frozen, parts))
         low, high = int(min(part.min() for part in numbers)), int(max(part.max() for part in numbers))
         if high - low < sum(map(len, parts)) // 8:  # close enough together to need no hashing
-            entries = [np.subtract(part, low, dtype=np.result_type(part, np.int32)) for part in numbers]
-            labels = (np.arange(high - low + 1) + low).astype(numbers[0].dtype)
-            return np.concatenate(entries, dtype=np.int32), arrow(labels)
+            codes, starts = np.empty(sum(map(len, parts)), np.int32), np.cumsum([0, *map(len, parts)])
+            for part, start in zip(numbers, starts, strict=False):
+                np.subtract(part, np.int64(low), out=codes[start : start + len(part)], casting="unsafe")
+            return codes, arrow((np.arange(high - low + 1) + low).astype(numbers[0].dtype))
     if not any(pa.types.is_dictionary(part.type) for part in parts):
         chunks = pc.dictionary_encode(pa.chunked_array(parts), null_encoding="encode").chunks
         if not chunks:

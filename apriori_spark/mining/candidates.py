@@ -10,6 +10,7 @@ from numpy import ndarray
 from apriori_spark.engines.pool import in_order
 from apriori_spark.kernels import join
 from apriori_spark.kernels.count import count_candidates
+from apriori_spark.kernels.trie import paths_to
 from apriori_spark.mining.arrays import even_cuts, narrow
 from apriori_spark.mining.blocks import Baskets
 from apriori_spark.mining.trie import Level, Trie
@@ -62,23 +63,13 @@ class Candidates(NamedTuple):
     @classmethod
     def below(cls, trie: Trie, levels: Sequence[Level]) -> Self:
         """Levels of candidates that hang from the trie's deepest one, with the paths that lead to them."""
-        parents = np.flatnonzero(levels[0].sizes)
-        lower = [Level(levels[0].sizes[parents], levels[0].items), *levels[1:]]
-        upper, nodes = [], trie.starts[-2] + parents
-        for _ in range(trie.depth):
-            parents = trie.parent[nodes]
-            ends = np.append(np.flatnonzero(parents[1:] != parents[:-1]) + 1, len(parents))
-            upper.append(Level(np.diff(ends, prepend=0), trie.item[nodes]))
-            nodes = parents[ends - 1]
-        return cls.of(upper[::-1] + lower, trie.depth + 1, trie.starts[2] - 1)
-
-    @classmethod
-    def of(cls, levels: Sequence[Level], shortest: int, n_items: int) -> Self:
-        """Levels from the first down, of which those from length `shortest` are counted."""
-        item = np.concatenate([[-1], *(level.items for level in levels)], dtype=np.int32)
-        first_child = np.cumsum(np.concatenate([[1], *(level.sizes for level in levels)]), dtype=np.int32)
-        size = sum(len(level.items) for level in levels[shortest - 1 :])
-        return cls(item, first_child, list(range(shortest, len(levels) + 1)), size, n_items)
+        items, sizes = paths_to(trie.item, trie.parent, trie.starts[-2], levels[0].sizes)
+        item = np.concatenate([items, *(level.items for level in levels)])
+        first_child = np.concatenate([np.ones(1, np.int32), sizes, *(level.sizes for level in levels[1:])])
+        lengths = list(range(trie.depth + 1, trie.depth + 1 + len(levels)))
+        return cls(
+            item, first_child.cumsum(dtype=np.int32), lengths, len(item) - len(items), trie.starts[2] - 1
+        )
 
     def count_in(self, baskets: Baskets, counts: ndarray | None = None) -> ndarray:
         counts = np.zeros(self.size, np.int64) if counts is None else counts

@@ -89,8 +89,8 @@ def take_census(
 ) -> Census:
     blocks = _spread(engine, batches).map(partial(_pack, budget=budget), None).keep()
     shards = -(-blocks.partitions // PARTITIONS_PER_SHARD)
-    # Mappers together send a few samples' worth, however many they are.
-    share = min(1.0, 4 / blocks.partitions)
+    # Mappers together send a few samples' worth, in case partitions are uneven. Dealt ones are not.
+    share = min(1.0, (1 if engine.cheap_passes else 4) / blocks.partitions)
     results = dict(
         blocks.map_reduce(
             "Pass 1: reading baskets and counting items",

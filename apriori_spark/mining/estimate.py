@@ -83,7 +83,7 @@ def _extend(trie: Trie, weights: ndarray, sample: Baskets, least: int) -> tuple[
         return np.empty(0), whole
     parents = np.repeat(np.arange(len(joins)), joins)
     siblings = trie.starts[-2] + parents + 1 + np.arange(len(parents)) - (np.cumsum(joins) - joins)[parents]
-    candidates = Level(joins, trie.item[siblings])
+    candidates = Level(joins.astype(np.int32), trie.item[siblings])
     counts = Candidates.below(trie, [candidates]).count_in(sample)
     kept = np.flatnonzero(counts >= least)
     trie.add(candidates.take(kept), counts[kept])

@@ -13,7 +13,7 @@ from apriori_spark.mining.trie import Level
 def refuse_explosion(search: Search) -> None:
     """Stop if the sample shows a frequent itemset so long that its subsets alone pass the limit."""
     length, census = search.goal.fatal_length, search.census
-    if length is None or length > search.n_items:
+    if length is None or length < 2 or length > search.n_items:
         return
     if sum(baskets for held, baskets in census.lengths.items() if held >= length) < search.min_count:
         return
@@ -22,7 +22,9 @@ def refuse_explosion(search: Search) -> None:
     if len(items) < length:
         return
     if least < search.min_count:  # only a suspicion, until all the baskets are counted
-        chain = [Level(np.ones(1, np.int32), item) for item in np.sort(items).reshape(-1, 1)]
-        if not count(search, Candidates.of(chain, length, search.n_items), search.min_count).any():
+        first, *rest = np.sort(items).reshape(-1, 1)
+        second = Level((np.arange(search.n_items) == first).astype(np.int32), rest[0])
+        chain = [second, *(Level(np.ones(1, np.int32), item) for item in rest[1:])]
+        if not count(search, Candidates.below(search.trie, chain), search.min_count)[-1]:
             return
     raise LimitError(f"a set of {length:,} items is frequent, and so is every part of it")

@@ -49,7 +49,9 @@ class Lattice:
     def lists(self, nodes: ndarray) -> pa.ListArray:
         """The itemsets at `nodes`, as ascending lists of labels. They must fit one Arrow array (2 GB)."""
         offsets, positions = self.positions(nodes)
-        return pa.ListArray.from_arrays(arrow(offsets), self._alphabet[0].take(arrow(positions)))
+        return pa.ListArray.from_arrays(
+            arrow(offsets), pc.take(self._alphabet[0], arrow(positions), boundscheck=False)
+        )
 
     def condensed(self, kind: str) -> ndarray | None:
         """A flag per node for "closed" or "maximal", or None if this lattice can't tell."""

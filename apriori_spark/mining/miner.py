@@ -142,6 +142,6 @@ class Miner:
             search = Search(
                 self.engine, self.census, ranking, trie.count[trie.span(1)], goal, self.budget, stats
             )
-            levels = [trie.level(length) for length in range(1, trie.depth + 1)]
-            trie.count[trie.starts[2] :] = count(search, Candidates.of(levels, 2, len(everything)), 1)
+            levels = [trie.level(length) for length in range(2, trie.depth + 1)]
+            trie.count[trie.starts[2] :] = count(search, Candidates.below(search.trie, levels), 1)
         return lattice
