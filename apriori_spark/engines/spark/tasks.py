@@ -90,7 +90,9 @@ def explain(failure: str) -> AprioriError:
     )
     if found := re.search(missing, failure):
         return InputError(f"The executors can't run the miner: {found[0]}. {HOW_TO_SHIP}")
-    if found := re.search(r"FileNotFoundException: (.*)|(\[FAILED_READ_FILE.*)", failure):
+    if found := re.search(
+        r"FileNotFoundException: (.*)|(\[FAILED_READ_FILE.*|Unexpected end of input stream)", failure
+    ):
         return InputError(
             f"The executors can't read the input: {found[1] or found[2]} "
             "Check that it is whole, and on a file system that every node reaches."
