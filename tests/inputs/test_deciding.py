@@ -98,6 +98,7 @@ CLEAR = {
     "Bon;Artikel;Preis / 1;Tee;2,50 / 1;Brot;1,20 / 2;Tee;2,50": [["Tee", "Brot"], ["Tee"]],
     ",order,item / 0,1,tea / 1,1,jam / 2,2,tea": [["tea", "jam"], ["tea"]],
     "id,order_id,sku / 1,1,tea / 2,1,jam / 3,2,tea": [["tea", "jam"], ["tea"]],
+    'order,item / 1,"salt, coarse" / 2,tea': [["salt, coarse"], ["tea"]],
     "T1,tea / T1,jam / T2,tea": [["tea", "jam"], ["tea"]],
     "key,value / 1,tea / 1,jam / 2,tea": [["tea", "jam"], ["tea"]],
     "patient,code / p1,E11.9 / p1,I10 / p2,I10": [["E11.9", "I10"], ["I10"]],

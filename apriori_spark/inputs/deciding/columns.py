@@ -117,7 +117,9 @@ class Evidence:
             return None
         if mark := common_mark(column.known):
             # Names may hold commas. But if no key repeats in a table that is all here, its rows are baskets.
-            whole = plural or (sole and self.height < LEAST_SAMPLE_ROWS)
+            parts = [part.strip() for value in column.known for part in value.split(mark)]
+            names = column.role == "item" and len(set(parts)) == len(parts)
+            whole = plural or (sole and not names and self.height < LEAST_SAMPLE_ROWS)
             if (plural and mark != ",") or (whole and not self.keyed) or _are_lists(column, mark):
                 return mark
         if not (plural or sole) or not any(SPACE in value for value in column.known):
