@@ -169,7 +169,7 @@ class AprioriModel(Model, _AprioriParams, MLReadable["AprioriModel"], MLWritable
     @cached_property
     def freqItemsets(self) -> DataFrame:
         """Columns `items` and `freq`."""
-        return self._frame(self.itemsets, ["items", "count"]).withColumnRenamed("count", "freq")
+        return self._frame(self.itemsets, ["items", "count"])
 
     @property
     def associationRules(self) -> DataFrame:
@@ -206,7 +206,7 @@ class AprioriModel(Model, _AprioriParams, MLReadable["AprioriModel"], MLWritable
             if name == "lift":  # FPGrowth's can be null
                 return values
             if name not in ("items", "antecedent", "consequent"):
-                return F.coalesce(values, F.lit(0)).alias(name)
+                return F.coalesce(values, F.lit(0)).alias("freq" if name == "count" else name)
             item_type = self._baskets.elementType
             if not self._baskets.containsNull and len(labels):
                 some_item = F.lit(labels[0].as_py()).cast(item_type)

@@ -63,6 +63,9 @@ class ThreadsEngine(DirectReaders):
 
     def run(self, task: Callable[[U], V], inputs: Sequence[U], ahead: int) -> Iterator[V]:
         """Results in order, with at most `ahead` tasks started and not yet taken."""
+        if len(inputs) == 1 and not self.progress.wants_tasks:  # handing it over would only add a wait
+            yield task(inputs[0])
+            return
         started = deque(self._pool.submit(task, value) for value in inputs[:ahead])
         for done in range(len(inputs)):
             self.progress.update(done, len(inputs))
@@ -155,7 +158,11 @@ class ThreadsDataset(Dataset[T]):
 
         with reporting(self._engine.progress, step):
             deque(self._each(absorb, self.partitions), maxlen=0)
-        return ((key, finish(key, combined.pop(key))) for key in list(combined))
+        keys = list(combined)
+        results: Iterator[U] = map(partial(_finish, finish, combined), keys)
+        if len(keys) > 2:  # beside small keys of bookkeeping, there is work for more than one thread
+            results = self._engine.run(partial(_finish, finish, combined), keys, self._engine.cores)
+        return zip(keys, results, strict=True)
 
     def stream(self, step: str) -> Iterator[T]:
         with reporting(self._engine.progress, step):
@@ -177,3 +184,7 @@ class ThreadsDataset(Dataset[T]):
             if self._engine.closed:  # after Ctrl-C or an error elsewhere
                 raise CancelledError
             yield value
+
+
+def _finish(finish: Callable[[int, V], U], combined: dict[int, V], key: int) -> U:
+    return finish(key, combined.pop(key))

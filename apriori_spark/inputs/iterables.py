@@ -122,17 +122,20 @@ def _copied(chunk: list[Any], kind: pa.DataType) -> pa.Array | None:
     known, offsets = objects.addresses(str if is_text else int), np.zeros(len(chunk) + 1, np.int32)
     size = objects.NO_ROOM
     while size == objects.NO_ROOM:
-        values, text = np.empty(items, np.int64), np.empty(room * is_text, np.uint8)
-        values[0] = 0
-        size = objects.copy_items(id(chunk), known, is_text, offsets, values, text)
+        numbers, codes = np.empty(items * (not is_text), np.int64), np.empty(items * is_text, np.int32)
+        ends, text = np.empty(len(codes) + 1, np.int64), np.empty(room * is_text, np.uint8)
+        ends[0] = 0
+        size, words = objects.copy_items(id(chunk), known, offsets, numbers, codes, ends, text)
         items, room = 4 * items, 4 * room
     if size == objects.OTHER_TYPE:
         return None
-    buffers = [values[: size + 1], text[: values[size]].copy()] if is_text else [values[:size]]
-    flat = pa.Array.from_buffers(
-        pa.large_string() if is_text else kind, size, [None, *map(pa.py_buffer, buffers)]
+    if not is_text:
+        return pa.ListArray.from_arrays(offsets, numbers[:size])
+    buffers = map(pa.py_buffer, (ends[: words + 1].copy(), text[: ends[words]].copy()))
+    dictionary = pa.Array.from_buffers(pa.large_string(), words, [None, *buffers]).cast(kind)
+    return pa.ListArray.from_arrays(
+        offsets, pa.DictionaryArray.from_arrays(codes[:size], dictionary, safe=False)
     )
-    return pa.ListArray.from_arrays(offsets, flat.cast(kind))
 
 
 def _checked_items(values: list[Any], kind: pa.DataType, example: Any) -> pa.Array:

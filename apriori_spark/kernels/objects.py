@@ -13,6 +13,7 @@ from apriori_spark.kernels.jit import inline, kernel
 
 LIST, TUPLE, ITEM, NONE, TYPE_FIELD = range(5)
 OTHER_TYPE, NO_ROOM = -1, -2
+RECENT_WORDS = 1 << 15
 
 _list_item = types.ExternalFunction("PyList_GetItem", types.intp(types.intp, types.intp))
 _tuple_item = types.ExternalFunction("PyTuple_GetItem", types.intp(types.intp, types.intp))
@@ -34,49 +35,62 @@ def _type_of(address: int, known: ndarray) -> int:
 
 
 def _copy_items(
-    baskets: int, known: ndarray, is_text: bool, offsets: ndarray, values: ndarray, text: ndarray
-) -> int:
-    """Fill list `offsets` (int32) from the list at `baskets`. Returns the number of items, or why it gave up.
+    baskets: int,
+    known: ndarray,
+    offsets: ndarray,
+    numbers: ndarray,
+    codes: ndarray,
+    ends: ndarray,
+    text: ndarray,
+) -> tuple[int, int]:
+    """Fill list `offsets` (int32) from the list at `baskets`. None and empty strings are no items.
 
-    values : int64, the numbers; or, from values[0] == 0 on, where each string ends in `text` (uint8).
-    None and empty strings are no items.
+    Ints go to `numbers` (int64). If that is empty, strings go to `codes` (int32) as the numbers of words, and
+    word w is text[ends[w]:ends[w + 1]]. A string object that comes again is seldom copied again.
+    Returns the numbers of items and of words, or in place of the first why it gave up.
     """
     answer, overflow = np.zeros(1, np.intp), np.zeros(1, np.int32)
-    size, used = 0, 0
+    sources = np.empty(len(codes) + 1, np.intp)  # the object that each word came from
+    recent = np.zeros(RECENT_WORDS if len(codes) else 0, np.uint32)
+    size = words = sources[0] = 0
     for row in range(len(offsets) - 1):
         basket = _list_item(baskets, row)
         is_list = _type_of(basket, known) == known[LIST]
         if not is_list and _type_of(basket, known) != known[TUPLE]:
-            return OTHER_TYPE
+            return OTHER_TYPE, 0
         length = _length(basket)
-        if size + length >= len(values):
-            return NO_ROOM
+        if size + length >= len(numbers) + len(codes):
+            return NO_ROOM, 0
         for position in range(length):
             item = _list_item(basket, position) if is_list else _tuple_item(basket, position)
             if _type_of(item, known) != known[ITEM]:
                 if item == known[NONE]:
                     continue
-                return OTHER_TYPE
-            if is_text:
-                data = _utf8(item, answer.ctypes.data)
-                if data == 0:
-                    _clear_error()
-                    return OTHER_TYPE
-                count = answer[0]
-                if used + count > len(text):
-                    return NO_ROOM
-                for byte in range(count):
-                    text[np.uint64(used + byte)] = load(data + byte, np.uint8)
-                used += count
-                size += count > 0
-                values[np.uint64(size)] = used
-            else:
-                values[np.uint64(size)] = _integer(item, overflow.ctypes.data)
-                size += 1
+                return OTHER_TYPE, 0
+            if len(numbers):
+                numbers[np.uint64(size)] = _integer(item, overflow.ctypes.data)
                 if overflow[0]:
-                    return OTHER_TYPE
+                    return OTHER_TYPE, 0
+            else:
+                slot = np.uint64((item * 0x9E3779B1 >> 20) & (RECENT_WORDS - 1))
+                if sources[recent[slot]] != item:
+                    data = _utf8(item, answer.ctypes.data)
+                    if data == 0:
+                        _clear_error()
+                        return OTHER_TYPE, 0
+                    used, count = np.int64(ends[words]), answer[0]
+                    if count == 0:
+                        continue
+                    if used + count > len(text):
+                        return NO_ROOM, 0
+                    for byte in range(count):
+                        text[np.uint64(used + byte)] = load(data + byte, np.uint8)
+                    sources[words], recent[slot], ends[words + 1] = item, words, used + count
+                    words += 1
+                codes[np.uint64(size)] = recent[slot]
+            size += 1
         offsets[row + 1] = size
-    return size
+    return size, words
 
 
 copy_items = kernel(_copy_items, nogil=False)

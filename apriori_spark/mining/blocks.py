@@ -119,8 +119,8 @@ def pack(lists: Iterator[pa.Array], block_entries: int) -> Iterator[Block]:
     """Blocks from Arrow lists of items, whose values may be dictionary-encoded."""
     for run in in_runs(filter(len, lists), lambda part: len(part) + len(part.flatten()), block_entries):
         lengths = np.concatenate([frozen(pc.list_value_length(part)) for part in run])
-        entries, dictionary = _encode([part.flatten() for part in run])
-        labels, code_of = _distinct(dictionary)
+        entries, labels, is_distinct = _encode([part.flatten() for part in run])
+        labels, code_of = _distinct(labels, is_distinct)
         tidied = kernels.tidy(offsets_of(lengths), entries, code_of, label_hashes(labels))
         yield Block(labels, *tidied)
 
@@ -140,38 +140,44 @@ def recode(blocks: Sequence[Block], ranking: Ranking) -> Baskets:
     return baskets
 
 
-def _encode(parts: list[pa.Array]) -> tuple[ndarray, pa.Array]:
-    """All the values as positions in one array of labels, which may hold repeats and nulls."""
+def _encode(parts: list[pa.Array]) -> tuple[ndarray, pa.Array, bool]:
+    """All the values as positions in one array of labels, and whether that is sure to hold no repeats."""
     if all(pa.types.is_signed_integer(part.type) and len(part) > part.null_count == 0 for part in parts):
         numbers = list(map(frozen, parts))
         low, high = int(min(part.min() for part in numbers)), int(max(part.max() for part in numbers))
         if high - low < sum(map(len, parts)) // 8:  # close enough together to need no hashing
-            codes, starts = np.empty(sum(map(len, parts)), np.int32), np.cumsum([0, *map(len, parts)])
-            for part, start in zip(numbers, starts, strict=False):
-                np.subtract(part, np.int64(low), out=codes[start : start + len(part)], casting="unsafe")
-            return codes, arrow((np.arange(high - low + 1) + low).astype(numbers[0].dtype))
+            labels = (np.arange(high - low + 1) + low).astype(numbers[0].dtype)
+            return _shifted(numbers, [low] * len(numbers)), arrow(labels), True
     if not any(pa.types.is_dictionary(part.type) for part in parts):
         chunks = pc.dictionary_encode(pa.chunked_array(parts), null_encoding="encode").chunks
         if not chunks:
-            return np.empty(0, np.int32), parts[0]
-        return np.concatenate([frozen(chunk.indices) for chunk in chunks]), chunks[-1].dictionary
+            return np.empty(0, np.int32), parts[0], True
+        return np.concatenate([frozen(chunk.indices) for chunk in chunks]), chunks[-1].dictionary, True
     parts = [part if pa.types.is_dictionary(part.type) else pc.dictionary_encode(part) for part in parts]
-    starts = offsets_of(np.array([len(part.dictionary) + 1 for part in parts])).tolist()
-    entries = [
-        np.add(frozen(part.indices, missing=-1), start + 1, dtype=np.int32, casting="unsafe")
-        for part, start in zip(parts, starts, strict=False)
-    ]
-    nothing = pa.nulls(1, parts[0].dictionary.type)
-    labels = pa.concat_arrays([array for part in parts for array in (nothing, part.dictionary)])
-    return entries[0] if len(parts) == 1 else np.concatenate(entries), labels
+    nothing = pa.nulls(1, parts[0].dictionary.type)  # before each dictionary, for its null indices
+    starts = offsets_of(np.array([len(part.dictionary) + 1 for part in parts]))[:-1]
+    entries = _shifted([frozen(part.indices, missing=-1) for part in parts], (-1 - starts).tolist())
+    return entries, pa.concat_arrays([array for part in parts for array in (nothing, part.dictionary)]), False
 
 
-def _distinct(labels: pa.Array) -> tuple[pa.Array, ndarray]:
+def _shifted(parts: list[ndarray], zeros: list[int]) -> ndarray:
+    """The parts end to end as int32, each counted from its own zero."""
+    whole, at = np.empty(sum(map(len, parts)), np.int32), 0
+    for part, zero in zip(parts, zeros, strict=True):
+        wide = np.int32 if part.itemsize <= 4 else np.int64
+        np.subtract(part, wide(zero), out=whole[at : at + len(part)], dtype=wide, casting="unsafe")
+        at += len(part)
+    return whole
+
+
+def _distinct(labels: pa.Array, is_distinct: bool) -> tuple[pa.Array, ndarray]:
     """The distinct items among `labels`, and each label's code among them, or -1 for null and NaN."""
     if pa.types.is_null(labels.type):
         return labels[:0], np.full(len(labels), -1, np.int32)
     if pa.types.is_floating(labels.type):
         labels = pc.if_else(pc.is_nan(labels), None, pc.add(labels, pa.scalar(0, labels.type)))  # -0.0 is 0.0
+    elif is_distinct and not labels.null_count:
+        return labels, np.arange(len(labels), dtype=np.int32)
     encoded = pc.dictionary_encode(labels)
     return encoded.dictionary, np.array(frozen(encoded.indices, missing=-1))
 

@@ -16,7 +16,7 @@ from apriori_spark.mining.blocks import Baskets
 from apriori_spark.mining.trie import Level, Trie
 
 JOINS_PER_TASK = 1_000_000
-NODES_FOR_THREADS = 4_000
+NODES_FOR_THREADS = 12_000
 
 
 def later_siblings(trie: Trie) -> ndarray:

@@ -17,7 +17,7 @@ from apriori_spark.mining.search import Search
 from apriori_spark.mining.trie import Level
 
 DEVIATIONS = 3
-WORTHWHILE_RATE = 0.1
+WORTHWHILE_RATE = 1 / 16
 """Where passes have no overhead, mining a sample pays only if it is a smaller share of the data than this."""
 
 

@@ -39,6 +39,8 @@ def cut_back(lattice: Lattice, min_count: int, longest_tie: int) -> Lattice:
     ties = slice(trie.starts[min(longest_tie, trie.depth) + 1])
     keep[ties] = trie.count[ties] >= min_count
     keep[0] = True
+    if keep.all():
+        return replace(lattice, complete=False)
     items = keep[1 : 1 + len(lattice.labels)]
     smaller = trie.subset(keep)
     smaller.item[1:] = (np.cumsum(items, dtype=np.int32) - 1)[smaller.item[1:]]

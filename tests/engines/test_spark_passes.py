@@ -153,9 +153,12 @@ def test_the_session_is_left_as_it_was(spark, frame, group, monkeypatch, ending)
             raise KeyboardInterrupt
 
     failing = frame.selectExpr("if(size(items) = 3, raise_error('no threes'), items) as items")
+    pairs = spark.createDataFrame(
+        [([k, k + 1],) for k in range(5)] * 10, "items array<int>"
+    )  # 6 items, 5 pairs
     error, baskets, options = {
         "success": (None, frame, {}),
-        "limit": (LimitError, frame, {"max_itemsets": 8}),
+        "limit": (LimitError, pairs, {"max_itemsets": 8}),
         "failed task": (AprioriError, failing, {}),
         "interrupt": (KeyboardInterrupt, frame, {"progress": Steps(interrupt)}),
     }[ending]

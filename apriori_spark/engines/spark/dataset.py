@@ -7,7 +7,7 @@ from functools import partial
 from operator import itemgetter
 from typing import Any, Self
 
-from pyspark import RDD, StorageLevel
+from pyspark import RDD, StorageLevel, cloudpickle
 from pyspark.serializers import CPickleSerializer
 
 from apriori_spark.engines.base import Dataset, S, T, U, V
@@ -16,6 +16,8 @@ from apriori_spark.engines.spark import tasks
 from apriori_spark.engines.spark.jobs import Jobs
 from apriori_spark.errors import AprioriError
 
+INLINE_BYTES = 64 << 10
+"""Up to here, what `map` shares travels faster inside the task than as a broadcast of its own."""
 FETCH_BYTES = 64 << 20
 """What one job brings to the driver: far below `spark.driver.maxResultSize` and the default heap."""
 
@@ -30,6 +32,8 @@ class SparkDataset(Dataset[T]):
         return self._rdd.getNumPartitions()
 
     def map(self, function: Callable[[Iterator[T], S], Iterable[U]], shared: S) -> "SparkDataset[U]":
+        if len(cloudpickle.dumps(shared)) <= INLINE_BYTES:
+            return SparkDataset(self._jobs, _apply(self._rdd, partial(tasks.given, function, shared)))
         return SparkDataset(self._jobs, _apply(self._rdd, function, self._jobs.broadcast(shared)))
 
     def shuffle(self, partitions: int) -> "SparkDataset[T]":

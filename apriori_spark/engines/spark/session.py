@@ -84,8 +84,8 @@ def is_local(master: str | None) -> bool:
 
 def slots(context: SparkContext) -> int:
     """The cores that run tasks. A standalone cluster starts a context before any executor has joined it."""
-    dynamic = context.getConf().get("spark.dynamicAllocation.enabled", "false").lower() == "true"
-    if str(context.master).startswith("spark://") and not dynamic and not _executors(context):
+    waiting = str(context.master).startswith("spark://") and not _executors(context)
+    if waiting and context.getConf().get("spark.dynamicAllocation.enabled", "false").lower() != "true":
         log.info("Waiting for executors")
         deadline, seen = time.monotonic() + EXECUTORS_WAIT_SECONDS, 0
         while ((joined := _executors(context)) == 0 or joined > seen) and time.monotonic() < deadline:

@@ -36,6 +36,10 @@ def run(
     _shorten_next_task()
 
 
+def given(function: Callable[[Iterator[Any], Any], Any], shared: Any, values: Iterator[Any], _: None) -> Any:
+    return function(values, shared)
+
+
 def finish_each(records: Iterator[tuple[int, Any]], _: None, finish: Callable[[int, Any], Any]) -> Any:
     # In key order, so that a partition that is computed again comes out the same.
     return sorted(((key, finish(key, value)) for key, value in records), key=itemgetter(0))

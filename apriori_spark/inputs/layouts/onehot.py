@@ -11,6 +11,7 @@ from apriori_spark.inputs.arrays import flags, lists_of
 from apriori_spark.inputs.layouts.base import Layout
 from apriori_spark.inputs.layouts.numbers import check_cells, is_among, is_number, numbers
 from apriori_spark.inputs.table import Rows, Table
+from apriori_spark.mining.arrays import narrow
 
 ABSENT, PRESENT, BROKEN = range(3)
 
@@ -45,8 +46,10 @@ class OneHot(Layout):
         if marks.max() == BROKEN:
             position = int(marks.max(axis=1).argmax())
             check_cells(rows, self.columns[position], marks[position] == BROKEN, "a quantity, true or false")
-        baskets, items = np.divmod(np.flatnonzero(marks.view(bool).T), len(self.columns))
-        values = pa.DictionaryArray.from_arrays(items.astype(np.int32), self.labels, safe=False)
+        # Most cells are empty, so sorting the others by row beats transposing them all.
+        items, baskets = np.divmod(np.flatnonzero(marks.view(bool)), len(batch))
+        items = items.astype(np.int32)[np.argsort(narrow(baskets), kind="stable")]
+        values = pa.DictionaryArray.from_arrays(items, self.labels, safe=False)
         return lists_of(np.bincount(baskets, minlength=len(batch)), values)
 
 
