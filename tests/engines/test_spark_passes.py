@@ -137,6 +137,7 @@ def test_partitions_and_cores_are_obeyed(frame, options, partitions):
 def test_the_session_is_left_as_it_was(spark, frame, group, monkeypatch, ending):
     context, broadcasts = spark.sparkContext, []
     spy(monkeypatch, SparkContext, "broadcast", lambda broadcast, _: broadcasts.append(broadcast))
+    monkeypatch.setattr("apriori_spark.engines.spark.dataset.INLINE_BYTES", 0)  # as for many frequent items
 
     def state():
         return (
@@ -153,12 +154,9 @@ def test_the_session_is_left_as_it_was(spark, frame, group, monkeypatch, ending)
             raise KeyboardInterrupt
 
     failing = frame.selectExpr("if(size(items) = 3, raise_error('no threes'), items) as items")
-    pairs = spark.createDataFrame(
-        [([k, k + 1],) for k in range(5)] * 10, "items array<int>"
-    )  # 6 items, 5 pairs
     error, baskets, options = {
         "success": (None, frame, {}),
-        "limit": (LimitError, pairs, {"max_itemsets": 8}),
+        "limit": (LimitError, frame, {"max_itemsets": 8}),
         "failed task": (AprioriError, failing, {}),
         "interrupt": (KeyboardInterrupt, frame, {"progress": Steps(interrupt)}),
     }[ending]
@@ -198,3 +196,16 @@ def test_stream_fetches_a_large_result_in_bounded_parts(engine, monkeypatch):
     assert list(engine.distribute([values[:5], [], values[5:]]).stream("Fetching")) == values
     assert len(fetched) > 1
     assert all(sum(sizes[:-1]) < 1000 for sizes in fetched)
+
+
+def test_blocks_are_kept_out_of_the_heap(spark, frame):
+    context, in_memory = spark.sparkContext, []
+    others = set(context._jsc.getPersistentRDDs())
+
+    def look(_):
+        kept = context._jsc.getPersistentRDDs()
+        in_memory.extend(kept[number].getStorageLevel().useMemory() for number in set(kept) - others)
+
+    mine(frame, min_count=10, lookahead=False, progress=Steps(look))
+
+    assert set(in_memory) == {False}

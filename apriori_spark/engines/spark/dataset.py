@@ -7,7 +7,7 @@ from functools import partial
 from operator import itemgetter
 from typing import Any, Self
 
-from pyspark import RDD, StorageLevel, cloudpickle
+from pyspark import RDD, cloudpickle
 from pyspark.serializers import CPickleSerializer
 
 from apriori_spark.engines.base import Dataset, S, T, U, V
@@ -51,7 +51,7 @@ class SparkDataset(Dataset[T]):
         return SparkDataset(self._jobs, self._rdd.coalesce(partitions))
 
     def keep(self) -> Self:
-        self._jobs.persist(self._rdd, StorageLevel.MEMORY_AND_DISK)
+        self._jobs.persist(self._rdd)
         return self
 
     def release(self) -> None:
@@ -81,7 +81,7 @@ class SparkDataset(Dataset[T]):
 
     def stream(self, step: str) -> Iterator[T]:
         """All partitions are computed at once. What doesn't fit that job's reply waits on the executors."""
-        stored = self._jobs.persist(_apply(self._rdd, tasks.pickled), StorageLevel.DISK_ONLY)
+        stored = self._jobs.persist(_apply(self._rdd, tasks.pickled))
         with self._jobs.running(step):
             offers = _apply(stored, partial(tasks.offer, most_bytes=FETCH_BYTES // self.partitions)).collect()
         for partition, (first, others) in enumerate(offers):

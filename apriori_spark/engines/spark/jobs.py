@@ -45,9 +45,11 @@ class Jobs:
         finally:
             broadcast.destroy()
 
-    def persist(self, rdd: RDD, level: StorageLevel) -> RDD:
+    def persist(self, rdd: RDD) -> RDD:
+        """On the executors' disks, where the system's page cache serves it. In the heap, large blocks
+        take more room than Spark reckons, and exhaust it before they spill."""
         self._made.callback(rdd.unpersist)
-        return rdd.persist(level)
+        return rdd.persist(StorageLevel.DISK_ONLY)
 
     @contextmanager
     def running(self, step: str) -> Iterator[None]:
