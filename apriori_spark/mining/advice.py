@@ -9,7 +9,7 @@ from apriori_spark.mining.census import Census
 from apriori_spark.mining.estimate import estimates, level_sizes
 from apriori_spark.mining.lattice import Lattice, item_flags
 from apriori_spark.mining.stats import Estimate, Profile, RunStats
-from apriori_spark.settings import MiningOptions
+from apriori_spark.settings import MiningOptions, flag
 from apriori_spark.text import counted, percent
 
 TOP_ITEMS = 10
@@ -73,8 +73,8 @@ def unknown_item_notes(census: Census, options: MiningOptions) -> list[str]:
         ("--exclude", item) for item in options.exclude
     ]
     return [
-        f"No basket holds {item!r}, given to {flag}."
-        for flag, item in named
+        f"No basket holds {item!r}, given to {option}."
+        for option, item in named
         if not item_flags(census.labels, [item]).any()
     ]
 
@@ -92,9 +92,11 @@ def empty_note(census: Census, options: MiningOptions, lattice: Lattice) -> str:
     if best == 0:
         return "There are no itemsets, because --containing or --exclude leaves no item to build them from."
     if best >= floor:
+        filters = {"min_length": 1, "max_length": None, "only": None, "containing": ()}
+        given = " and ".join(flag(name) for name, usual in filters.items() if getattr(options, name) != usual)
         return (
-            f"No itemset of {options.min_length} items passes the filters: the longest frequent ones have "
-            f"{lattice.trie.depth}. Lower --min-length, or the threshold."
+            f"No frequent itemset passes {given}. The longest that were found have "
+            f"{counted(lattice.trie.depth, 'items')}. Loosen the filters, or lower the threshold."
         )
     useful = None if options.containing else _useful(estimates(census, options))
     return (

@@ -18,13 +18,12 @@ def apriori(search: Search, lookahead: bool) -> None:
         add_frequent_pairs(search)
     while search.goes_deeper():
         level = _NextLevel(search)
-        # The driver joins and prunes Lk-1 to get Ck, in several parts if it is too large for one pass.
-        for ck in ahead.join_and_prune():
-            counts = ahead.recall(ck)
+        for ck in ahead.join_and_prune():  # on the driver; in parts, if too large for one pass
+            counts = ahead.recall(ck)  # an earlier pass may have counted this level too
             if counts is None:
-                # Ck is broadcast, mappers count it in each partition, and reduceByKey sums their counts.
+                # Broadcast Ck, count it in each partition, and sum the partitions with reduceByKey.
                 counts = ahead.remember(count(search, ahead.extend(ck), search.min_count))
-            level.keep_frequent(ck, counts)
+            level.keep_frequent(ck, counts)  # Lk
         if not level.finish():
             return
 

@@ -37,7 +37,8 @@ class Miner:
         options, stats = self.options, self.stats
         try:
             lattice = self._lattice()
-            found = len(select(lattice, options)) if options.top_k or options.containing else None
+            filtered = options.top_k or options.containing or options.only
+            found = len(select(lattice, options)) if filtered else None
             if (found or 0) > options.max_itemsets:
                 raise LimitError(f"{found:,} were found")
         except LimitError as proof:

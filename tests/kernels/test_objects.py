@@ -21,6 +21,13 @@ def test_extreme_items_survive(items):
     assert as_dict(mine(baskets, min_count=1)) == frequent(baskets)
 
 
+def test_many_strings_keep_their_identity_whether_or_not_they_share_objects():
+    words = [f"word {number}" for number in range(100_000)]
+    baskets = [[word, "", "".join(["te", "a"])] for word in words + words[::1000]]
+    found = as_dict(mine(baskets, min_count=2, max_length=1))
+    assert found == {("tea",): 100_100, **{(word,): 2 for word in words[::1000]}}
+
+
 def test_a_basket_larger_than_a_chunk():
     assert as_dict(mine([list(range(400_000)), [7]], min_count=2)) == {(7,): 2}
 

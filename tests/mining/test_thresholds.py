@@ -56,6 +56,15 @@ def test_an_empty_result_says_why():
     assert "--min-support 0.2 (4 itemsets)" in itemsets.stats.notes[0]
 
 
+@pytest.mark.parametrize(
+    ("filters", "named"),
+    [({"min_length": 4}, "--min-length"), ({"only": "maximal", "max_length": 1}, "--max-length and --only")],
+)
+def test_a_result_that_filters_empty_names_them(filters, named):
+    (note,) = mine([["a", "b", "c"]], min_count=1, **filters).stats.notes
+    assert note.startswith(f"No frequent itemset passes {named}.")
+
+
 def test_an_item_that_no_basket_holds_is_pointed_out():
     notes = mine([["tea"]], min_count=1, exclude="Tea").stats.notes
     assert notes == ["No basket holds 'Tea', given to --exclude."]
