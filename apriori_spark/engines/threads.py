@@ -158,11 +158,14 @@ class ThreadsDataset(Dataset[T]):
 
         with reporting(self._engine.progress, step):
             deque(self._each(absorb, self.partitions), maxlen=0)
+
+        def finished(key: int) -> tuple[int, U]:
+            return key, finish(key, combined.pop(key))
+
         keys = list(combined)
-        results: Iterator[U] = map(partial(_finish, finish, combined), keys)
         if len(keys) > 2:  # beside small keys of bookkeeping, there is work for more than one thread
-            results = self._engine.run(partial(_finish, finish, combined), keys, self._engine.cores)
-        return zip(keys, results, strict=True)
+            return self._engine.run(finished, keys, self._engine.cores)
+        return map(finished, keys)
 
     def stream(self, step: str) -> Iterator[T]:
         with reporting(self._engine.progress, step):
@@ -184,7 +187,3 @@ class ThreadsDataset(Dataset[T]):
             if self._engine.closed:  # after Ctrl-C or an error elsewhere
                 raise CancelledError
             yield value
-
-
-def _finish(finish: Callable[[int, V], U], combined: dict[int, V], key: int) -> U:
-    return finish(key, combined.pop(key))

@@ -2,6 +2,7 @@
 
 import math
 import time
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -47,13 +48,10 @@ class Goal:
         def subsets(length: int) -> int:
             return sum(math.comb(length, k) for k in range(1, min(length, self.max_length, 64) + 1))
 
-        low, high = 1, 2
+        high = 2
         while subsets(high) <= self.limit:
-            low, high = high, 2 * high
-        while low < high:
-            middle = (low + high) // 2
-            low, high = (middle + 1, high) if subsets(middle) <= self.limit else (low, middle)
-        return high
+            high *= 2
+        return bisect_right(range(high), self.limit, lo=high // 2, key=subsets)
 
 
 class Search:
